@@ -1,0 +1,124 @@
+"""A file or folder in a source, wherever it lies: on disk, in a zip, in a fresh clone."""
+
+import io
+import re
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import PurePosixPath
+from typing import IO, TextIO
+
+from palace_core.errors import PalaceError
+
+MAX_FILE_BYTES = 50 * 2**20
+_HEAD_BYTES = 64 * 2**10
+_STREAM_SAMPLE_BYTES = 4 * 2**20
+_UNICODE = ["ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"]
+_LEGACY = ["gb18030", "big5", "cp932", "euc-jp", "cp949", "cp1252", "cp1251"]
+# Pages of ASCII would outvote the one Chinese comment that tells the encoding.
+_ASCII_RUN = re.compile(rb"(?<=[\t-~]{8})[\t-~]{16,}(?=[\t-~]{8})")
+
+
+@dataclass
+class _Decoding:
+    """Shared by the entries of one tree."""
+
+    stated: str | None = None
+    guessed: dict[str, str] = field(default_factory=dict)
+
+
+class Entry:
+    """A source subclasses this, with `open` for its files and `children` for its folders."""
+
+    is_archive = False
+    """A file that can be read as a folder too: a zip."""
+
+    def __init__(
+        self,
+        path: str,
+        *,
+        parent: "Entry | None" = None,
+        is_dir: bool = False,
+        size: int = 0,
+        skip: str | None = None,
+    ) -> None:
+        self.path = path
+        """Relative to the project's root, with `/`. The root itself is the empty string."""
+        self.parent = parent
+        self.is_dir = is_dir
+        self.size = size
+        self.skip = skip
+        """Why this must not be read, if so: it is ignored, a pipe, or a link that leads outside."""
+        self._decoding: _Decoding = parent._decoding if parent else _Decoding()
+
+    def __repr__(self) -> str:
+        return f"<Entry {self.path!r}>"
+
+    @property
+    def name(self) -> str:
+        return self.path.rpartition("/")[2]
+
+    @property
+    def suffix(self) -> str:
+        """The extension with its dot, in lower case."""
+        return PurePosixPath(self.name).suffix.lower()
+
+    def open(self) -> IO[bytes]:
+        """The file's bytes as a stream."""
+        raise IsADirectoryError(self.path)
+
+    def children(self) -> "list[Entry]":
+        """What a folder or archive holds, sorted by name."""
+        return []
+
+    def child(self, name: str) -> "Entry | None":
+        """The readable child of that name, in any letter case."""
+        return next((c for c in self.children() if c.name.lower() == name.lower() and not c.skip), None)
+
+    def read_bytes(self, limit: int = MAX_FILE_BYTES) -> bytes:
+        if self.size > limit:
+            raise PalaceError(f"it is over the limit of {limit >> 20} MB; split it, or exclude it")
+        with self.open() as stream:
+            return stream.read()
+
+    def read_text(self, limit: int = MAX_FILE_BYTES) -> str:
+        """The whole file, whatever its encoding, with `\\n` line ends and no byte order mark."""
+        data = self.read_bytes(limit)
+        return self._decoded(io.BytesIO(data), data).read()
+
+    def open_text(self) -> TextIO:
+        """Like `read_text`, as a stream of any length."""
+        with self.open() as stream:
+            sample = stream.read(_STREAM_SAMPLE_BYTES)
+        return self._decoded(self.open(), sample)
+
+    @cached_property
+    def head_bytes(self) -> bytes:
+        """The first 64 KiB, read once for all the parsers that sniff."""
+        with self.open() as stream:
+            return stream.read(_HEAD_BYTES)
+
+    @cached_property
+    def head(self) -> str:
+        """`head_bytes` as text."""
+        return self.head_bytes.decode(self._encoding(self.head_bytes), "replace").removeprefix("\ufeff")
+
+    def _decoded(self, stream: IO[bytes], sample: bytes) -> TextIO:
+        encoding = self._encoding(sample)
+        if not encoding.startswith("utf") and not self._decoding.stated:
+            self._decoding.guessed[self.path] = encoding
+        return io.TextIOWrapper(stream, encoding, errors="replace")
+
+    def _encoding(self, sample: bytes) -> str:
+        import chardet
+
+        legacy = [self._decoding.stated] if self._decoding.stated else _LEGACY
+        sample = _ASCII_RUN.sub(b"", sample)
+        found = chardet.detect(
+            sample, max_bytes=len(sample) + 1, include_encodings=_UNICODE + legacy, no_match_encoding="utf-8"
+        )["encoding"]
+        return "utf-8" if found in (None, "ascii") else str(found).lower()
+
+    def _release(self) -> None:
+        """Drop what sniffing cached, so that a long listing stays small."""
+        self.__dict__.pop("head_bytes", None)
+        self.__dict__.pop("head", None)

@@ -1,0 +1,82 @@
+"""Where a plugin adds its named things."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+from palace_core.protocols import Embedder, Exporter, Miner, Parser, Reranker, Source, Store
+
+
+@dataclass(frozen=True)
+class Registration:
+    kind: str
+    name: str
+    target: Any
+    plugin: str
+    summary: str = ""
+
+
+class Registry:
+    """Each `factory` is a class, or `"module:Class"` to put off the import until it is needed.
+
+    A class with a `Settings` attribute (a pydantic model) is called with its settings, read from
+    `settings.<name>` in the palace's `config.json`. Any other is called with no arguments. It is
+    called once a palace; if the result has a `shutdown()` method, closing the palace calls that.
+    """
+
+    def __init__(self, plugin: str) -> None:
+        self._plugin = plugin
+        self._added: list[Registration] = []
+
+    def add_source(self, name: str, factory: Callable[..., Source] | str) -> None:
+        """Add a kind of location to mine."""
+        self._add("source", name, factory)
+
+    def add_parser(self, name: str, factory: Callable[..., Parser] | str) -> None:
+        """Add a format, which `palace mine --format NAME` forces."""
+        self._add("parser", name, factory)
+
+    def add_miner(self, name: str, miner: Miner) -> None:
+        """Add a `palace mine --mode`."""
+        self._add("miner", name, lambda: miner)
+
+    def add_embedder(self, name: str, factory: Callable[..., Embedder] | str) -> None:
+        """Add a `palace reindex --embedder`.
+
+        If its settings have a field `wraps`, naming another embedder, the class gets a second
+        argument: a picklable function that makes that embedder.
+        """
+        self._add("embedder", name, factory)
+
+    def add_store(self, name: str, factory: Callable[..., Store] | str) -> None:
+        """Add a `palace reindex --store`."""
+        self._add("store", name, factory)
+
+    def add_reranker(self, name: str, factory: Callable[..., Reranker] | str) -> None:
+        """Add a reranker, which the config's `reranker` chooses for `palace search --rerank`."""
+        self._add("reranker", name, factory)
+
+    def add_exporter(self, name: str, factory: Callable[..., Exporter] | str) -> None:
+        """Add a `palace export --format`."""
+        self._add("exporter", name, factory)
+
+    def add_hooks(self, name: str, factory: Callable[..., object] | str) -> None:
+        """Add an object whose methods are stage hooks, for a classifier with settings or a model."""
+        self._add("hooks", name, factory)
+
+    def add_command(self, name: str, function: Callable[..., None] | str, summary: str) -> None:
+        """Add `palace NAME`, or with a name of two words a subcommand: `plugins new`.
+
+        `function` is a typer command. If it has a parameter `palace`, that gets the open `Palace`.
+        """
+        self._add("command", name, function, summary)
+
+    def add_tool(self, name: str, function: Callable[..., object] | str, *, writes: bool = False) -> None:
+        """Add the MCP tool `palace_NAME`. `function` takes the `Palace`, then typed arguments.
+
+        Its docstring describes it to the agent. A read-only server hides a tool that `writes`.
+        """
+        self._add("writing tool" if writes else "tool", name, function)
+
+    def _add(self, kind: str, name: str, target: object, summary: str = "") -> None:
+        self._added.append(Registration(kind, name, target, self._plugin, summary))

@@ -1,0 +1,59 @@
+"""The default embedder: all-MiniLM-L6-v2 in int8, on onnxruntime."""
+
+import hashlib
+from collections.abc import Callable, Sequence
+from functools import cached_property
+from pathlib import Path
+
+from palace_core import Model, Vectors
+from palace_plugins.embedders.onnx_model import ModelFiles, OnnxModel, load_tokenizer
+
+REPOSITORY = "Xenova/all-MiniLM-L6-v2"
+REVISION = "751bff37182d3f1213fa05d7196b954e230abad9"
+WEIGHTS = "onnx/model_quantized.onnx"
+_DIMENSIONS = 384
+_UNKNOWN, _START, _END = 100, 101, 102
+
+
+class MiniLM:
+    class Settings(Model):
+        folder: Path | None = None
+        """Holds `tokenizer.json` and `model_quantized.onnx`. With it, nothing is downloaded."""
+        threads: int | None = None
+
+    max_tokens = 254  # the model was trained on 256, start and end marks included
+
+    def __init__(self, settings: Settings) -> None:
+        self._files = ModelFiles(REPOSITORY, REVISION, settings.folder, setting="minilm.folder")
+        self._threads = settings.threads
+
+    @cached_property
+    def fingerprint(self) -> str:
+        with self._files.path(WEIGHTS).open("rb") as weights:
+            return "minilm:" + hashlib.file_digest(weights, "sha256").hexdigest()[:16]
+
+    def count_tokens(self, text: str) -> int:
+        return len(self._ids(text))
+
+    def readable(self, text: str) -> float:
+        """The share of the text's tokens that stand for words, not for unknowns or single letters."""
+        words = [len(self._ids(word)) == 1 or word.isascii() for word in text.split()]
+        ids = self._ids(text)
+        return min(sum(words) / len(words), 1 - ids.count(_UNKNOWN) / len(ids)) if ids else 0.0
+
+    def embed(self, texts: Sequence[str]) -> Vectors:
+        import numpy as np
+
+        inputs = [[_START, *self._ids(text)[: self.max_tokens], _END] for text in texts]
+        means = self._model.run_each(inputs, lambda states: states.mean(axis=0))
+        vectors = np.array(means, dtype=np.float32).reshape(len(texts), _DIMENSIONS)
+        vectors /= np.linalg.norm(vectors, axis=1, keepdims=True)
+        return vectors
+
+    @cached_property
+    def _ids(self) -> Callable[[str], list[int]]:
+        return load_tokenizer(self._files.path("tokenizer.json"))
+
+    @cached_property
+    def _model(self) -> OnnxModel:
+        return OnnxModel(self._files.path(WEIGHTS), self._threads)

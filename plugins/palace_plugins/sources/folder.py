@@ -1,0 +1,96 @@
+"""A folder, file or zip on this machine."""
+
+import zipfile
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from pathlib import Path
+
+from palace_core import Entry, PalaceError, Scope, Tree
+from palace_plugins.sources.archive import Archive
+from palace_plugins.sources.disk import DiskEntry, Walk
+from palace_plugins.sources.repository import head_commit, project_name
+
+_ROOT_MARKERS = ("palace.json", ".git", "mempalace.yaml")
+
+
+class FolderSource:
+    def accepts(self, location: str) -> bool:
+        return "://" not in location
+
+    @contextmanager
+    def open(self, location: str, scope: Scope) -> Iterator[Tree]:
+        target = Path(location).expanduser()
+        if not location or not target.exists():
+            raise PalaceError(f"{location}: no such file or folder. Check the path.")
+        target = target.resolve()
+        if not target.is_dir() and not target.is_file():
+            raise PalaceError(f"{location} is a pipe or device. Save its content to a file, and mine that.")
+        with ExitStack() as closer:
+            if scope.mirror and _is_zip(target):
+                yield _zipped_project(target, closer)
+            else:
+                yield _tree(target, scope, closer)
+
+
+def _tree(target: Path, scope: Scope, closer: ExitStack) -> Tree:
+    own = target if target.is_dir() else target.parent
+    root = _project_root(own, scope) if scope.mirror else own
+    chain = _chain(root, target, scope, closer)
+    if root != own and any(entry.skip for entry in chain if entry.is_dir):
+        # A folder that its project ignores is no part of it, so it is a project of its own.
+        root, chain = own, _chain(own, target, scope, closer)
+    start = chain[-1]
+    if target == scope.palace:
+        raise PalaceError(f"{target} is the palace itself. Mine another folder.")
+    start.skip = None  # it was asked for by name
+    start.is_archive = _is_zip(target)
+    return Tree(chain[0], start, project_name(root), str(target), root, head_commit(root))
+
+
+def _chain(root: Path, target: Path, scope: Scope, closer: ExitStack) -> list[DiskEntry]:
+    walk = Walk(root, closer, scope.palace, honours_ignores=scope.mirror)
+    chain = [DiskEntry(root, walk)]
+    for part in target.relative_to(root).parts:
+        chain.append(DiskEntry(chain[-1].file / part, walk, chain[-1]))
+    return chain
+
+
+def _project_root(folder: Path, scope: Scope) -> Path:
+    # A repository of dotfiles does not make the whole home folder one project.
+    above = [parent for parent in folder.parents if parent != Path.home()]
+    marked = (f for f in [folder, *above] if any((f / marker).exists() for marker in _ROOT_MARKERS))
+    known = (f for f in [*reversed(above), folder] if f in scope.known_roots)
+    return next(marked, None) or next(known, folder)
+
+
+def _is_zip(file: Path) -> bool:
+    """By name or by content. Office documents are zips too, and have parsers of their own."""
+    if not file.is_file():
+        return False
+    with suppress(zipfile.BadZipFile, OSError, NotImplementedError), zipfile.ZipFile(file) as archive:
+        if not {"[Content_Types].xml", "mimetype"} & set(archive.namelist()):
+            return True
+    return file.suffix.lower() == ".zip"
+
+
+class _ZipRoot(Entry):
+    """The top of a zipped project, below the wrapper folder that zipping adds."""
+
+    def __init__(self, archive: Archive) -> None:
+        super().__init__("", is_dir=True)
+        self.wrapper = ""
+        self._children = archive.entries(self, "")
+        if len(self._children) == 1 and self._children[0].is_dir:
+            self.wrapper = self._children[0].name
+            self._children = archive.entries(self, self.wrapper)
+
+    def children(self) -> list[Entry]:
+        return self._children
+
+
+def _zipped_project(file: Path, closer: ExitStack) -> Tree:
+    try:
+        root = _ZipRoot(Archive(DiskEntry(file, Walk(file.parent, closer)), closer))
+    except PalaceError as error:
+        raise PalaceError(f"{file}: {error}") from None
+    return Tree(root, root, root.wrapper or file.stem, str(file))

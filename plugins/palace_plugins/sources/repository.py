@@ -1,0 +1,41 @@
+"""What a git checkout says about itself. Its files are read as text, so none of its config runs."""
+
+import re
+from contextlib import suppress
+from pathlib import Path
+
+_ORIGIN = re.compile(r'^\s*\[remote "origin"\][^\[]*?^\s*url\s*=\s*(.+?)\s*$', re.MULTILINE)
+
+
+def name_in_url(url: str) -> str:
+    return re.split(r"[/\\:]", re.sub(r"[/\\.]*(\.git)?[/\\]*$", "", url))[-1]
+
+
+def project_name(root: Path) -> str:
+    """The name that all clones share: the remote's, else the folder's."""
+    origin = _ORIGIN.search(_read(_git_folders(root)[1] / "config"))
+    return (name_in_url(origin[1]) if origin else "") or root.name or "root"
+
+
+def head_commit(root: Path) -> str | None:
+    own, common = _git_folders(root)
+    head = _read(own / "HEAD")
+    if head.startswith("ref: "):
+        ref = head.removeprefix("ref: ")
+        packed = re.search(rf"^(\w+) {re.escape(ref)}$", _read(common / "packed-refs"), re.MULTILINE)
+        head = _read(common / ref) or (packed[1] if packed else "")
+    return head if re.fullmatch(r"[0-9a-f]{40,64}", head) else None
+
+
+def _git_folders(root: Path) -> tuple[Path, Path]:
+    """A worktree's own git folder, and the one it shares with the main checkout."""
+    link = _read(root / ".git")
+    own = root / link.removeprefix("gitdir: ") if link else root / ".git"
+    return own, own / _read(own / "commondir")
+
+
+def _read(file: Path) -> str:
+    with suppress(OSError, ValueError):
+        if file.is_file():
+            return file.read_text("utf-8", "replace").strip()
+    return ""
