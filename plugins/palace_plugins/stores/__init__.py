@@ -1,0 +1,8 @@
+"""Stores, which answer vector queries."""
+
+from palace_core import Registry, hookimpl
+
+
+@hookimpl
+def palace_register(registry: Registry) -> None:
+    registry.add_store("exact", "palace_plugins.stores.exact:ExactStore")
