@@ -6,3 +6,4 @@ from palace_core import Registry, hookimpl
 @hookimpl
 def palace_register(registry: Registry) -> None:
     registry.add_store("exact", "palace_plugins.stores.exact:ExactStore")
+    registry.add_store("chroma", "palace_plugins.stores.chroma:ChromaStore")

@@ -1,0 +1,158 @@
+"""The store `chroma`: embedded Chroma, run in a child process."""
+
+import os
+import pickle
+import shutil
+import subprocess
+import sys
+import threading
+import weakref
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
+from itertools import count
+from pathlib import Path
+from typing import Any, TypeVar
+
+from pydantic import Field
+
+from palace_core import Model, StorePlace, StoreRecord, Vectors
+
+T = TypeVar("T")
+
+# Writes since the last sync are replayed on every open, so the default threshold of 1,000 is slow.
+CONFIGURATION = {
+    "hnsw": {
+        "space": "cosine",
+        "max_neighbors": 16,
+        "ef_construction": 64,
+        "ef_search": 300,
+        "sync_threshold": 100,
+    }
+}
+BATCH = 5000  # Chroma refuses more than 5,461
+
+
+class ChromaStore:
+    class Settings(Model):
+        timeout: float = Field(default=120, gt=0)
+        """Seconds after which one call counts as hung."""
+
+    def __init__(self, settings: Settings) -> None:
+        self._timeout = settings.timeout
+        self._child: _Child | None = None
+
+    def warm_up(self) -> None:
+        """Start the child process, without waiting for it."""
+        if not (self._child and self._child.alive):
+            self.shutdown()
+            self._child = _Child()
+
+    def open(self, place: StorePlace) -> None:
+        self._place = place
+        self.warm_up()
+        self._call("open", str(place.folder.absolute()), CONFIGURATION)
+
+    def close(self) -> None:
+        if self._child and self._child.alive:
+            self._call("close")
+
+    def shutdown(self) -> None:
+        """End the child. Every call that returned is on disk, so there is nothing to wait for."""
+        if self._child:
+            self._child.end()
+            self._child = None
+
+    def upsert(self, records: Sequence[StoreRecord]) -> None:
+        import numpy as np
+
+        for batch in batches(list({record.id: record for record in records}.values())):
+            vectors = np.array([record.vector for record in batch], np.float32)
+            self._call("upsert", [r.id for r in batch], vectors, [dict(r.labels) for r in batch])
+
+    def delete(self, ids: Sequence[str]) -> None:
+        for batch in batches(list(dict.fromkeys(ids))):
+            self._call("delete", batch)
+
+    def query(self, vector: Vectors, limit: int, where: Mapping[str, str]) -> list[tuple[str, float]]:
+        return cosines(*self._call("query", vector.tolist(), limit, condition(where)))
+
+    def ids(self) -> Iterable[str]:
+        found: list[str] = []
+        for offset in count(step=BATCH):
+            found += self._call("ids", BATCH, offset)
+            if len(found) < offset + BATCH:
+                break
+        return found
+
+    def clear(self) -> None:
+        self.close()  # deleting the collection would leave its labels and index on disk
+        for path in self._place.folder.iterdir():
+            shutil.rmtree(path) if path.is_dir() else path.unlink()
+        self.open(self._place)
+
+    def _call(self, method: str, *arguments: object) -> Any:
+        assert self._child, "the store is not open"
+        return self._child.call(method, arguments, self._timeout)
+
+
+class _Child:
+    def __init__(self) -> None:
+        script = Path(__file__).with_name("chroma_child.py")
+        theirs, ours = os.pipe()
+        lifeline = [theirs] if os.name == "posix" else []
+        self._process = subprocess.Popen(
+            [sys.executable, "-P", script, *map(str, lifeline)],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.DEVNULL,
+            pass_fds=lifeline,
+            cwd=script.parent,
+            env=os.environ | {"OPENBLAS_NUM_THREADS": "1"},
+            start_new_session=True,
+        )
+        os.close(theirs)
+        self.end = weakref.finalize(self, _end, self._process, ours)
+
+    @property
+    def alive(self) -> bool:
+        return self._process.poll() is None
+
+    def call(self, method: str, arguments: tuple[object, ...], timeout: float) -> Any:
+        process = self._process
+        assert process.stdin and process.stdout
+        watchdog = threading.Timer(timeout, process.kill)
+        watchdog.daemon = True
+        try:
+            watchdog.start()
+            pickle.dump((method, arguments), process.stdin)
+            process.stdin.flush()
+            failed, result = pickle.load(process.stdout)
+        except BaseException as error:
+            self.end()  # after Ctrl-C too, or it would go on writing once the lock is released
+            if not isinstance(error, Exception):
+                raise
+            raise RuntimeError(f"Chroma crashed or hung in {method} (status {process.returncode})") from error
+        finally:
+            watchdog.cancel()
+        if failed:
+            raise RuntimeError(f"Chroma failed in {method}: {result}")
+        return result
+
+
+def _end(process: "subprocess.Popen[bytes]", lifeline: int) -> None:
+    process.kill()
+    with suppress(OSError), process:  # closes the pipes and waits
+        os.close(lifeline)
+
+
+def batches(items: Sequence[T], size: int = BATCH) -> Iterator[Sequence[T]]:
+    return (items[start : start + size] for start in range(0, len(items), size))
+
+
+def condition(where: Mapping[str, str]) -> dict[str, Any] | None:
+    """Labels as a Chroma filter, whose `$and` needs two terms or more."""
+    return {"$and": [{key: value} for key, value in where.items()]} if len(where) > 1 else dict(where) or None
+
+
+def cosines(ids: Sequence[str], distances: Sequence[float]) -> list[tuple[str, float]]:
+    return [(id, 1 - distance) for id, distance in zip(ids, distances, strict=True)]
