@@ -5,7 +5,8 @@ from contextlib import suppress
 from datetime import UTC, datetime
 
 _YEAR_FIRST = re.compile(
-    r"(?<!\d)((?:19|20)\d\d)(?: ?[-_./年] ?(\d\d?) ?[-_./月] ?(\d\d?)(?!\d)|(\d\d)(\d\d)(?:\d{4}|\d{6})?(?!\w))"
+    r"(?<!\d)((?:19|20)\d\d)(?: ?[-_./年] ?(\d\d?) ?[-_./月] ?(\d\d?)(?!\d)"
+    r"|(\d\d)(\d\d)(?:\d{4}|\d{6})?(?!\w))"
 )
 _IN_WORDS = ("%B %d %Y", "%b %d %Y", "%d %B %Y", "%d %b %Y")
 _AROUND_WORDS = re.compile(r"(?<=\d)(?:st|nd|rd|th)\b|[,.]|^(?:mon|tues|wednes|thurs|fri|satur|sun)day", re.I)
