@@ -7,9 +7,10 @@ import subprocess
 import sys
 import threading
 import weakref
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
-from itertools import count
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -30,6 +31,7 @@ CONFIGURATION = {
     }
 }
 BATCH = 5000  # Chroma refuses more than 5,461
+_OVERFETCH = 6
 
 
 class ChromaStore:
@@ -48,9 +50,9 @@ class ChromaStore:
             self._child = _Child()
 
     def open(self, place: StorePlace) -> None:
-        self._place = place
+        self._place = replace(place, folder=place.folder.absolute())
         self.warm_up()
-        self._call("open", str(place.folder.absolute()), CONFIGURATION)
+        self._call("open", str(self._place.folder), CONFIGURATION)
 
     def close(self) -> None:
         if self._child and self._child.alive:
@@ -74,15 +76,10 @@ class ChromaStore:
             self._call("delete", batch)
 
     def query(self, vector: Vectors, limit: int, where: Mapping[str, str]) -> list[tuple[str, float]]:
-        return cosines(*self._call("query", vector.tolist(), limit, condition(where)))
+        return nearest(partial(self._call, "query", vector.tolist()), limit, where)
 
     def ids(self) -> Iterable[str]:
-        found: list[str] = []
-        for offset in count(step=BATCH):
-            found += self._call("ids", BATCH, offset)
-            if len(found) < offset + BATCH:
-                break
-        return found
+        return all_pages(lambda limit, start: self._call("ids", limit, start))
 
     def clear(self) -> None:
         self.close()  # deleting the collection would leave its labels and index on disk
@@ -146,13 +143,26 @@ def _end(process: "subprocess.Popen[bytes]", lifeline: int) -> None:
 
 
 def batches(items: Sequence[T], size: int = BATCH) -> Iterator[Sequence[T]]:
+    size = min(size, BATCH)
     return (items[start : start + size] for start in range(0, len(items), size))
 
 
-def condition(where: Mapping[str, str]) -> dict[str, Any] | None:
-    """Labels as a Chroma filter, whose `$and` needs two terms or more."""
-    return {"$and": [{key: value} for key, value in where.items()]} if len(where) > 1 else dict(where) or None
+def all_pages(page: Callable[[int, int], list[str]]) -> list[str]:
+    found: list[str] = []
+    while more := page(BATCH, len(found)):
+        found += more
+    return found
 
 
-def cosines(ids: Sequence[str], distances: Sequence[float]) -> list[tuple[str, float]]:
+def nearest(search: Callable[..., Any], limit: int, where: Mapping[str, str]) -> list[tuple[str, float]]:
+    """`search(limit, filter, with_labels)` gives Chroma's lists of ids, distances and labels."""
+    if where and limit * _OVERFETCH <= BATCH:
+        # Chroma lists every record that a filter keeps, which is slow when those are many. But then
+        # enough of them are among the nearest of all.
+        found = zip(*search(limit * _OVERFETCH, None, True), strict=True)
+        kept = [(id, 1 - distance) for id, distance, labels in found if where.items() <= labels.items()]
+        if len(kept) >= limit:
+            return kept[:limit]
+    terms = [{key: value} for key, value in where.items()]
+    ids, distances, _ = search(limit, {"$and": terms} if len(terms) > 1 else dict(where) or None, False)
     return [(id, 1 - distance) for id, distance in zip(ids, distances, strict=True)]

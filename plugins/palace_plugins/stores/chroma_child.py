@@ -50,12 +50,11 @@ class Engine:
     def delete(self, ids: list[str]) -> None:
         self._client.delete(self._id, ids, None, None, None, *_DATABASE)
 
-    def query(self, vector: Any, limit: int, where: dict[str, Any] | None) -> tuple[list[str], list[float]]:
+    def query(self, vector: Any, limit: int, where: dict[str, Any] | None, labels: bool) -> tuple[Any, ...]:
         condition = json.dumps(where) if where else None
-        found = self._client.query(
-            self._id, None, [vector], limit, condition, None, ["distances"], *_DATABASE
-        )
-        return found.ids[0], found.distances[0]
+        include = ["distances", "metadatas"] if labels else ["distances"]
+        found = self._client.query(self._id, None, [vector], limit, condition, None, include, *_DATABASE)
+        return found.ids[0], found.distances[0], found.metadatas[0] if labels else None
 
     def ids(self, limit: int, offset: int) -> list[str]:
         return list(self._client.get(self._id, None, None, limit, offset, None, [], *_DATABASE).ids)
