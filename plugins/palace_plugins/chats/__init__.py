@@ -1,0 +1,13 @@
+"""Reads and writes the exports of Slack, ChatGPT and Claude.ai."""
+
+from palace_core import Registry, hookimpl
+
+
+@hookimpl
+def palace_register(registry: Registry) -> None:
+    registry.add_parser("slack", f"{__name__}.slack:SlackParser")
+    registry.add_parser("chatgpt", f"{__name__}.chatgpt:ChatGPTParser")
+    registry.add_parser("claude", f"{__name__}.claude:ClaudeParser")
+    registry.add_exporter("slack", f"{__name__}.slack_export:SlackExporter")
+    registry.add_exporter("chatgpt", f"{__name__}.assistant_export:ChatGPTExporter")
+    registry.add_exporter("claude", f"{__name__}.assistant_export:ClaudeExporter")
