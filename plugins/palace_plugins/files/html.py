@@ -1,19 +1,17 @@
 """Web pages as a reader sees them: without scripts, styles and menus."""
 
 import re
-import warnings
 from collections import defaultdict
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
-from palace_core import Entry, PalaceError, Parsed, Skip
+from palace_core import Entry, Parsed, Skip
 from palace_plugins.files.dates import date_in_path, stated_date
 from palace_plugins.files.outline import Extract, Outline
 
 if TYPE_CHECKING:
     from bs4 import BeautifulSoup, Tag
 
-MAX_NESTING = 5000
 _UNSEEN = {"script", "style", "template", "title", "rp"}
 _HEADINGS = {f"h{level}": level for level in range(1, 7)}
 _BLOCKS = {
@@ -25,14 +23,6 @@ _SEPARATORS = {
     **dict.fromkeys(("br", "li", "tr", "dt", "dd", "option", "legend"), "\n"),
     **dict.fromkeys(("button", "label", "text", "rt"), " "),
     **dict.fromkeys(("td", "th"), " | "),
-}
-_ENDED_BY = {
-    **dict.fromkeys(_BLOCKS, ("p",)),
-    **dict.fromkeys(("td", "th"), ("p", "td", "th")),
-    **dict.fromkeys(("dt", "dd"), ("p", "dt", "dd")),
-    "tr": ("p", "td", "th", "tr"),
-    "li": ("p", "li"),
-    "option": ("option",),
 }
 _MENU_ROLES = {"navigation", "menu", "menubar"}
 _MENU_NAME = re.compile(
@@ -52,7 +42,9 @@ class HtmlParser:
         return 0.5 if is_page else 0.0
 
     def parse(self, entry: Entry) -> Iterator[Parsed]:
-        soup = _soup(entry.read_text())
+        from palace_plugins.files.soup import parse_html
+
+        soup = parse_html(entry.read_text())
         page = _Page(" ".join(soup.title.get_text().split()) if soup.title else "")
         page.read(soup)
         if not page.extract:
@@ -65,28 +57,6 @@ class HtmlParser:
         )
         date = next(filter(None, stated), None) or date_in_path(entry.path)
         yield page.extract.document(page.title or page.outline.title, date=date)
-
-
-def _soup(markup: str) -> "BeautifulSoup":
-    from bs4 import BeautifulSoup, ParserRejectedMarkup, Tag
-
-    class Soup(BeautifulSoup):
-        def pushTag(self, tag: Tag) -> None:
-            if len(self.tagStack) > MAX_NESTING:
-                raise PalaceError(f"its tags are nested over {MAX_NESTING} deep; mine it with --format text")
-            super().pushTag(tag)
-
-        def handle_starttag(self, name: str, *args: Any, **kwargs: Any) -> Tag | None:
-            # HTML lets these end tags be left out, and each row would then nest in the one before.
-            while self.currentTag and self.currentTag.name in _ENDED_BY.get(name, ()):
-                self.handle_endtag(self.currentTag.name)
-            return super().handle_starttag(name, *args, **kwargs)
-
-    with warnings.catch_warnings(action="ignore"):  # that it looks like XML, or like a URL
-        try:
-            return Soup(markup, "html.parser")
-        except ParserRejectedMarkup:
-            raise PalaceError("its markup cannot be read as HTML; mine it with --format text") from None
 
 
 def _menus(soup: "BeautifulSoup") -> set[int]:

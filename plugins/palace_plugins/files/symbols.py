@@ -52,7 +52,7 @@ _FUNCTIONS = {"arrow_function", "function_expression", "generator_function", "cl
 # Looked into, without adding to the path. Error recovery gathers good symbols under `ERROR`.
 _GROUPS = {
     "preproc_if", "preproc_ifdef", "preproc_else", "preproc_elif", "linkage_specification",
-    "declaration_list", "enum_body_declarations", "ERROR",
+    "declaration_list", "enum_body_declarations", "file_scoped_namespace_declaration", "ERROR",
 }  # fmt: skip
 _LEADING = {"comment", "line_comment", "block_comment", "attribute_item", "decorator", "access_specifier"}
 _SUITES = {b"describe", b"it", b"test"}
@@ -62,7 +62,7 @@ _WORD = re.compile(rb"\w|[\x80-\xff]")
 def sections(text: str, grammar: str) -> Iterator[Section]:
     """Nothing, for a language without a grammar or a file past the limits: it is cut as plain text."""
     source = text.encode("utf-8", "replace")
-    root = _parse(source, grammar) if grammar in _GRAMMARS and len(source) <= MAX_BYTES else None
+    root = _parse(source, grammar) if grammar in _GRAMMARS and _is_within_limits(source) else None
     if root is None:
         return
     offset = done = 0
@@ -70,6 +70,11 @@ def sections(text: str, grammar: str) -> Iterator[Section]:
         offset += len(source[done:start].decode("utf-8", "replace"))
         done = start
         yield Section(start=offset, heading=_heading(paths))
+
+
+def _is_within_limits(source: bytes) -> bool:
+    """Each open `<` may start a generic type, and trying both readings takes quadratic memory."""
+    return len(source) <= MAX_BYTES and all(part.count(b"<") < 1000 for part in re.split(rb"[;{}]", source))
 
 
 def _parse(source: bytes, grammar: str) -> Node | None:

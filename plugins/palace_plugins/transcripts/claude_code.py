@@ -31,6 +31,7 @@ from palace_plugins.transcripts.session import (
     report,
     unknown,
 )
+from palace_plugins.transcripts.side_files import side_file
 
 _BOOKKEEPING = {
     "file-history-snapshot", "progress", "system", "summary", "custom-title", "ai-title", "last-prompt",
@@ -67,6 +68,9 @@ class ClaudeCodeParser:
         return 0.95 if any(map(_is_own, islice(records(entry, Counter()), 200))) else 0.0
 
     def parse(self, entry: Entry) -> Iterator[Parsed]:
+        if skip := side_file(entry):
+            yield skip
+            return
         reader = _Reader(self._settings.tool_output)
         for record in records(entry, reader.left_out):
             reader.read(record)

@@ -32,10 +32,9 @@ from palace_plugins.transcripts.session import (
     report,
     unknown,
 )
+from palace_plugins.transcripts.side_files import side_file
 
-_ENVELOPE = re.compile(
-    r'^\s*+\{[^\n]{0,200}?"type": ?"(?:session_meta|response_item|event_msg)", ?"payload": ?\{', re.M
-)
+_LONG_HEADER = re.compile(r'\s*+\{[^\n]{0,200}?"type": ?"session_meta", ?"payload": ?\{')
 _ENVELOPES = ("session_meta", "response_item", "event_msg")
 _BOOKKEEPING = re.compile(
     r"turn_\w+|task_\w+|token_count|compacted|compaction\w*|context_compacted|\w*reasoning\w*|\w+_begin|\w+_end"
@@ -69,9 +68,12 @@ class CodexParser:
         enveloped = any(record.get("type") in _ENVELOPES and "payload" in record for record in first)
         bare = any(record.get("type") == "message" and "role" in record for record in first[1:])
         early = bare and {"id", "timestamp"} <= first[0].keys() and "type" not in first[0]
-        return 0.95 if enveloped or early or _ENVELOPE.match(entry.head) else 0.6 * bare
+        return 0.95 if enveloped or early or _LONG_HEADER.match(entry.head) else 0.6 * bare
 
     def parse(self, entry: Entry) -> Iterator[Parsed]:
+        if skip := side_file(entry):
+            yield skip
+            return
         reader = _Reader(self._settings.tool_output)
         for record in records(entry, reader.left_out):
             reader.read(record)

@@ -32,6 +32,7 @@ from palace_plugins.transcripts.session import (
     report,
     unknown,
 )
+from palace_plugins.transcripts.side_files import side_file
 
 MAX_JSON_BYTES = 256 * 2**20
 _SESSION_KEY, _PROJECT_KEY = re.compile(r'"sessionId"\s*:\s*"'), re.compile(r'"projectHash"\s*:\s*"')
@@ -60,10 +61,15 @@ class GeminiCliParser:
         return 0.6 if '"content"' in entry.head and _GEMINI_TURN.search(entry.head) else 0.0
 
     def parse(self, entry: Entry) -> Iterator[Parsed]:
+        if skip := side_file(entry):
+            yield skip
+            return
         left_out: Counter[str] = Counter()
         lines = [_whole(entry)] if _SPREAD_OUT.match(entry.head) else records(entry, left_out)
         header, messages = _replay(lines, left_out)
-        session = Session("gemini-cli", string(header.get("sessionId")) or fingerprint([*messages.values()][:1]))
+        session = Session(
+            "gemini-cli", string(header.get("sessionId")) or fingerprint([*messages.values()][:1])
+        )
         session.title, session.updated = string(header.get("summary")), moment(header.get("lastUpdated"))
         session.folder = self._folder(entry, header, messages.values())
         for turn_id, message in messages.items():

@@ -148,7 +148,9 @@ def _reading(marks: list[_Mark], spoken: list[int]) -> tuple[list[_Mark], bool]:
         return [], False
     opens = sum(number < marks[0].line for number in spoken) <= max(8, len(spoken) / 5)
     if _is_exchange(marks) and all(map(_is_role, marks)):
-        return marks, opens and (len(marks) >= 4 or marks[0].style != "heading" or len(counts) == 2)
+        # An API's manual has the headings "User" and "Response" too.
+        is_manual = marks[0].style == "heading" and bool(speakers & {"Model", "Response"}) and len(marks) < 4
+        return marks, opens and not is_manual
     if marks[0].style == "heading" and not stamped and not any(map(_is_role, marks)):
         return (marks if len(marks) >= 2 * len(speakers) else []), False
     talks = len(speakers) > 1 and len(marks) >= 2 * len(speakers) and len(marks) >= len(spoken) / 4

@@ -106,8 +106,9 @@ def change(turn_id: str, path: str, time: datetime | None, call: str, *, shared:
 def report(entry: Entry, sessions: Iterable[Session], left_out: Counter[str]) -> Iterator[Parsed]:
     documents = [document for session in sessions if (document := session.document())]
     yield from documents
-    if not documents and (fault := next((why for why in (LONG_LINE, BAD_LINE) if left_out[why]), None)):
-        yield Failure(path=entry.path, reason=f"no message could be read: it has {fault}; check the file")
+    if not documents and (left_out[LONG_LINE] or left_out[BAD_LINE] > 1):
+        fault = f"it has {LONG_LINE}" if left_out[LONG_LINE] else "it is not one JSON object a line"
+        yield Failure(path=entry.path, reason=f"no message could be read: {fault}; mine the original log")
         return
     if not documents:
         yield Skip(path=entry.path, reason="a coding session with no messages")

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 from palace_core import Entry, Parsed, Skip
 
+_REASON = "a coding tool's credentials, settings or bookkeeping"
 _CREDENTIALS = re.compile(r'"(?:OPENAI_API_KEY|claudeAiOauth|refresh_token)"\s*:')
 _BY_CONTENT = {
     "auth.json": _CREDENTIALS,
@@ -45,7 +46,15 @@ class SideFileParser:
         return 0.97 if _is_side_file(entry) else 0.0
 
     def parse(self, entry: Entry) -> Iterator[Parsed]:
-        yield Skip(path=entry.path, reason="a coding tool's credentials, settings or bookkeeping")
+        yield Skip(path=entry.path, reason=_REASON)
+
+
+def side_file(entry: Entry) -> Skip | None:
+    """For a parser that `--format` forced on a whole folder, where nothing was sniffed."""
+    above: Entry | None = entry
+    while above and not _is_side_file(above):
+        above = above.parent
+    return Skip(path=entry.path, reason=_REASON) if above else None
 
 
 def _is_side_file(entry: Entry) -> bool:
