@@ -1,5 +1,6 @@
 """The embedder `dask`: another embedder, run on the workers of a Dask cluster."""
 
+import logging
 import pickle
 from collections.abc import Callable, Sequence
 from concurrent.futures import CancelledError
@@ -93,6 +94,7 @@ class DaskEmbedder:
             from distributed import Client
         except ImportError:
             raise PalaceError('dask needs an extra. Run: pip install "palace-core[dask]"') from None
+        logging.getLogger("distributed.client").setLevel(logging.CRITICAL)  # it logs an outage as a traceback
         return Client(self._settings.scheduler, timeout=min(self._settings.timeout, 10), set_as_default=False)
 
 
