@@ -13,6 +13,7 @@ from palace_plugins.files.outline import MAX_HEADING
 
 MAX_BYTES = 2 * 2**20
 MAX_SECONDS = 5
+_MAX_ANGLES = 1500
 _MAX_DEPTH = 8
 _TINY_BYTES = 100
 _SHARED_BYTES = 300
@@ -74,7 +75,9 @@ def sections(text: str, grammar: str) -> Iterator[Section]:
 
 def _is_within_limits(source: bytes) -> bool:
     """Each open `<` may start a generic type, and trying both readings takes quadratic memory."""
-    return len(source) <= MAX_BYTES and all(part.count(b"<") < 1000 for part in re.split(rb"[;{}]", source))
+    if len(source) > MAX_BYTES:
+        return False
+    return sum(statement.count(b"<") ** 2 for statement in re.split(rb"[;{}]", source)) <= _MAX_ANGLES**2
 
 
 def _parse(source: bytes, grammar: str) -> Node | None:

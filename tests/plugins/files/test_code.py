@@ -22,11 +22,13 @@ SAMPLES = {
     ),
     "a.tsx": (
         f"export interface Props {{ a: {S} }}\n@Component()\nexport class Cart {{\n x = {S};\n @Input()\n"
-        f" total(): string {{ return {S}; }}\n}}\nexport default function App() {{ return <b>{NOTE}</b>; }}\n",
+        f" total(): string {{ return {S}; }}\n}}\n"
+        f"export default function App() {{ return <b>{NOTE}</b>; }}\n",
         [("Props", "export"), ("Cart", "@Component"), ("Cart > total", "@Input"), ("App", "export")],
     ),
     "a.go": (
-        f"package a\n\n// Cart: {NOTE}\ntype Cart struct {{}}\n\n// Why.\nfunc (c *Cart) Total() {{ f({S}) }}\n",
+        f"package a\n\n// Cart: {NOTE}\ntype Cart struct {{}}\n\n"
+        f"// Why.\nfunc (c *Cart) Total() {{ f({S}) }}\n",
         [("Cart", "// Cart"), ("Cart > Total", "// Why.")],
     ),
     "a.rs": (
@@ -39,7 +41,8 @@ SAMPLES = {
         [("Cart", "class"), ("Cart > total", "/** Why")],
     ),
     "a.c": (
-        f"#ifdef A\n/* Why. */\nstatic char *load(void) {{ return {S}; }}\n#endif\nint main() {{ f({S}); }}\n",
+        f"#ifdef A\n/* Why. */\nstatic char *load(void) {{ return {S}; }}\n#endif\n"
+        f"int main() {{ f({S}); }}\n",
         [("load", "/* Why"), ("main", "int main")],
     ),
     "a.cpp": (
@@ -95,3 +98,9 @@ def test_code_without_a_grammar_still_names_its_language(read):
 def test_deep_nesting_loses_no_text(read):
     source = "namespace a {\n" * 3000 + "}\n" * 3000
     assert read("a.cpp", source)[0].text == source
+
+
+def test_code_that_would_exhaust_the_parser_is_kept_as_plain_text(read):
+    source = "class A {\n void f() {}\n}\n" + ("a<" * 900 + ";") * 5
+    [document] = read("A.java", source)
+    assert (document.text, document.sections) == (source, ())
