@@ -3,13 +3,12 @@
 import re
 from collections import Counter, deque
 from collections.abc import Iterator
-from itertools import islice
 
 from palace_core import Entry, Parsed
 from palace_plugins.transcripts.records import (
     Record,
     blocks,
-    decoded,
+    first_records,
     mapping,
     moment,
     prose,
@@ -45,7 +44,7 @@ _INJECTED = re.compile(
 _INTERRUPTED = re.compile(r"\[Request interrupted by user[^\]\n]{0,40}\]\s*")
 # What a person types into a permission prompt or a question comes back as the tool's result.
 _TYPED_IN_RESULT = re.compile(
-    r"\A(?:The user doesn't want to proceed.{0,400}?the user said:\s*|User has answered your questions: )",
+    r"\A(?:The user doesn.t want to proceed.{0,400}?the user said:\s*|User has answered your questions: )",
     re.S,
 )
 _EDITORS = {"Edit", "MultiEdit", "Write", "NotebookEdit"}
@@ -62,10 +61,7 @@ class ClaudeCodeParser:
     def sniff(self, entry: Entry) -> float:
         if not may_be_log(entry) or not _OWN_RECORD.search(entry.head):
             return 0.0
-        if any(_is_own(decoded(line)) for line in entry.head.split("\n", 50)[:50]):
-            return 0.95
-        # One pasted image makes a line longer than the head.
-        return 0.95 if any(map(_is_own, islice(records(entry, Counter()), 200))) else 0.0
+        return 0.95 if any(map(_is_own, first_records(entry))) else 0.0
 
     def parse(self, entry: Entry) -> Iterator[Parsed]:
         if skip := side_file(entry):

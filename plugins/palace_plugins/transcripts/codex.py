@@ -10,6 +10,7 @@ from palace_plugins.transcripts.records import (
     Record,
     blocks,
     decoded,
+    first_records,
     items,
     mapping,
     moment,
@@ -34,7 +35,6 @@ from palace_plugins.transcripts.session import (
 )
 from palace_plugins.transcripts.side_files import side_file
 
-_LONG_HEADER = re.compile(r'\s*+\{[^\n]{0,200}?"type": ?"session_meta", ?"payload": ?\{')
 _ENVELOPES = ("session_meta", "response_item", "event_msg")
 _BOOKKEEPING = re.compile(
     r"turn_\w+|task_\w+|token_count|compacted|compaction\w*|context_compacted|\w*reasoning\w*|\w+_begin|\w+_end"
@@ -64,11 +64,11 @@ class CodexParser:
             return 0.95 if name.startswith("rollout") else 0.0
         if not may_be_log(entry) or not ('"payload"' in entry.head or '"input_text"' in entry.head):
             return 0.0
-        first = [record for line in entry.head.split("\n", 20)[:20] if (record := decoded(line))]
+        first = first_records(entry)
         enveloped = any(record.get("type") in _ENVELOPES and "payload" in record for record in first)
         bare = any(record.get("type") == "message" and "role" in record for record in first[1:])
         early = bare and {"id", "timestamp"} <= first[0].keys() and "type" not in first[0]
-        return 0.95 if enveloped or early or _LONG_HEADER.match(entry.head) else 0.6 * bare
+        return 0.95 if enveloped or early else 0.6 * bare
 
     def parse(self, entry: Entry) -> Iterator[Parsed]:
         if skip := side_file(entry):

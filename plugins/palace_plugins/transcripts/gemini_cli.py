@@ -6,11 +6,10 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from weakref import WeakKeyDictionary
 
-from palace_core import Entry, PalaceError, Parsed
+from palace_core import Entry, Parsed
 from palace_plugins.transcripts.records import (
     Record,
     blocks,
-    decoded,
     items,
     mapping,
     moment,
@@ -34,10 +33,8 @@ from palace_plugins.transcripts.session import (
 )
 from palace_plugins.transcripts.side_files import side_file
 
-MAX_JSON_BYTES = 256 * 2**20
 _SESSION_KEY, _PROJECT_KEY = re.compile(r'"sessionId"\s*:\s*"'), re.compile(r'"projectHash"\s*:\s*"')
 _GEMINI_TURN = re.compile(r'"type"\s*:\s*"gemini"')
-_SPREAD_OUT = re.compile(r"\s*\{[ \t]*[\r\n]")
 _INJECTED = re.compile(r"<(session_context|state_snapshot|hook_context)>")
 _FILES_BEGIN, _FILES_END = "--- Content from referenced files ---", "--- End of content ---"
 _QUOTED_PATH = re.compile(r'"((?:/|[A-Za-z]:\\)[^"\n]{1,300})"')
@@ -53,7 +50,7 @@ class GeminiCliParser:
         self._folders: WeakKeyDictionary[Entry, dict[str, str]] = WeakKeyDictionary()
 
     def sniff(self, entry: Entry) -> float:
-        if not may_be_log(entry) or not entry.head.lstrip().startswith("{"):
+        if not may_be_log(entry):
             return 0.0
         if _SESSION_KEY.search(entry.head) and _PROJECT_KEY.search(entry.head):
             has_turns = '"messages"' in entry.head or '"startTime"' in entry.head or '"content"' in entry.head
@@ -65,8 +62,7 @@ class GeminiCliParser:
             yield skip
             return
         left_out: Counter[str] = Counter()
-        lines = [_whole(entry)] if _SPREAD_OUT.match(entry.head) else records(entry, left_out)
-        header, messages = _replay(lines, left_out)
+        header, messages = _replay(records(entry, left_out), left_out)
         session = Session(
             "gemini-cli", string(header.get("sessionId")) or fingerprint([*messages.values()][:1])
         )
@@ -124,12 +120,6 @@ def _hashed(paths: Iterable[object]) -> dict[str, str]:
     distinct = {path for path in map(string, paths) if len(path) < 400}
     folders = {path[: end.start()] for path in distinct for end in re.finditer(r"[/\\]|\Z", path)}
     return {hashlib.sha256(folder.encode("utf-8", "replace")).hexdigest(): folder for folder in folders}
-
-
-def _whole(entry: Entry) -> Record:
-    if chat := decoded(entry.read_text(MAX_JSON_BYTES)):
-        return chat
-    raise PalaceError("not valid JSON; if Gemini CLI is still writing it, mine it again later")
 
 
 def _replay(lines: Iterable[Record], left_out: Counter[str]) -> tuple[Record, dict[str, Record]]:

@@ -2,23 +2,31 @@
 
 import io
 import json
+import re
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import suppress
 from datetime import UTC, datetime
+from itertools import islice
 from typing import Any, TextIO
 
 from palace_core import Entry, PalaceError
 
 MAX_LINE_CHARACTERS = 64 * 2**20
+MAX_JSON_BYTES = 256 * 2**20
 BAD_LINE = "a line that is not a JSON object, such as a half-written last one"
 LONG_LINE = f"a line over the limit of {MAX_LINE_CHARACTERS >> 20} MB"
+_NOT_LINES = re.compile(r"\s*+(?:\{[ \t]*[\r\n]|\[\s*\{)")
+_VALUE = re.compile(r"\S")
 
 Record = dict[str, Any]
 
 
 def records(entry: Entry, left_out: Counter[str]) -> Iterator[Record]:
     """Each line's object. A bad line costs that line alone."""
+    if entry.suffix != ".zst" and _NOT_LINES.match(entry.head):
+        yield from _whole(entry.read_text(MAX_JSON_BYTES))
+        return
     with _open(entry) as stream:
         while line := stream.readline(MAX_LINE_CHARACTERS):
             if len(line) == MAX_LINE_CHARACTERS and not line.endswith("\n"):
@@ -31,6 +39,26 @@ def records(entry: Entry, left_out: Counter[str]) -> Iterator[Record]:
                 left_out[BAD_LINE] += 1
 
 
+def first_records(entry: Entry) -> list[Record]:
+    """For sniffing, since one pasted image makes a line longer than the head."""
+    with suppress(PalaceError):
+        return list(islice(records(entry, Counter()), 50))
+    return []
+
+
+def _whole(text: str) -> Iterator[Record]:
+    """Indented objects, or an array of them, as `jq` rewrites a log."""
+    decoder, end = json.JSONDecoder(strict=False), 0
+    while start := _VALUE.search(text, end):
+        try:
+            value, end = decoder.raw_decode(text, start.start())
+        except (ValueError, RecursionError) as error:
+            raise PalaceError(
+                f"not valid JSON ({error}); mend it, or mine it again once it is written"
+            ) from None
+        yield from map(mapping, value if isinstance(value, list) else [value])
+
+
 def _open(entry: Entry) -> TextIO:
     if entry.suffix == ".zst":
         return io.TextIOWrapper(io.BufferedReader(_Zstandard(entry)), "utf-8-sig", "replace")
@@ -40,7 +68,7 @@ def _open(entry: Entry) -> TextIO:
 def decoded(text: str) -> Record:
     """The object in that text, or an empty one."""
     with suppress(ValueError, RecursionError):
-        return mapping(json.loads(text.lstrip("\ufeff\0"), strict=False))
+        return mapping(json.loads(text.strip("\ufeff\0, \n"), strict=False))
     return {}
 
 

@@ -14,7 +14,6 @@ from palace_plugins.transcripts.records import BAD_LINE, LONG_LINE
 TOOL_OUTPUT = "tool output, which the setting tool_output keeps"
 HARNESS = "text that the coding tool added, and nobody typed"
 IMAGE = "an image or attached file"
-_NOT_A_LOG = {".md", ".markdown", ".rst", ".py", ".js", ".ts", ".html", ".ipynb", ".pdf", ".docx"}
 
 Role = Literal["user", "assistant", "tool"]
 
@@ -121,9 +120,9 @@ def unknown(kind: object) -> str:
 
 def may_be_log(entry: Entry) -> bool:
     """A log keeps its content under any name, but a page that quotes one is still a page."""
-    if entry.is_dir or entry.is_archive or entry.suffix in _NOT_A_LOG:
+    if entry.is_dir or entry.is_archive or b"{" not in entry.head_bytes:
         return False
-    return b"{" in entry.head_bytes[:200] or entry.suffix == ".jsonl"
+    return entry.suffix in (".json", ".jsonl") or entry.head[:200].lstrip("[ \t\r\n").startswith("{")
 
 
 def fingerprint(*parts: object) -> str:

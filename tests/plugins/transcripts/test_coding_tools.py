@@ -229,6 +229,13 @@ def test_a_log_reads_the_same_however_it_was_saved(parse, write, parser, encodin
     assert parse(parser, saved)[0] == parse(parser, clean)[0]
 
 
+@pytest.mark.parametrize("parser", LOGS)
+def test_a_log_reads_the_same_as_an_array_or_indented(parse, write, parser):
+    clean = parse(parser, write("a.jsonl", LOGS[parser]))
+    assert parse(parser, write("a.jsonl", json.dumps(LOGS[parser]))) == clean
+    assert parse(parser, write("a.jsonl", "\n".join(json.dumps(r, indent=2) for r in LOGS[parser]))) == clean
+
+
 JUNK = st.sampled_from(
     [None, True, -1, 1e300, "", "\ud83d", "0001-01-01T00:00+10:00", [], [None, [1]], {}, {"a": []}]
 )
