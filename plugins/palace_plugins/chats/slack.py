@@ -10,7 +10,7 @@ from palace_plugins.chats import slack_workspace, stamp
 from palace_plugins.chats.fields import Record, records, string
 from palace_plugins.chats.parser import LAST_RESORT, SURE, ExportParser
 from palace_plugins.chats.slack_channel import DAY_FILE, ChannelReader, memberships, timestamp
-from palace_plugins.chats.slack_workspace import CHANNEL_LISTS, USER_LISTS, Workspace, above, folded
+from palace_plugins.chats.slack_workspace import CHANNEL_LISTS, USER_LISTS, Workspace, folded
 from palace_plugins.chats.stream import Damaged, Items, preview
 
 _SIDE_FILES = {
@@ -126,7 +126,7 @@ class SlackParser(ExportParser):
         folder = entry if entry.is_dir else entry.parent
         workspace = self._workspace(folder)
         if not workspace.users and not workspace.channels:
-            workspace = self._workspace(above(folder))
+            workspace = self._workspace(folder and folder.above)
         named = folder if folder and (entry.is_dir or _is_day(entry)) else entry
         name = named.name if named.is_dir else PurePosixPath(named.name).stem
         reader = ChannelReader(name or "slack", files, workspace)

@@ -10,7 +10,7 @@ from typing import Any
 from palace_core import Document, Entry, Failure, PalaceError, Parsed, Statement, Turn
 from palace_plugins.chats import stamp
 from palace_plugins.chats.fields import Record, Tally, listed, moment, record, string
-from palace_plugins.chats.slack_text import Wording, unescape
+from palace_plugins.chats.slack_text import Wording, is_from_bot, unescape
 from palace_plugins.chats.slack_workspace import Channel, Workspace, folded, person_name
 from palace_plugins.chats.stream import Damaged, Items
 
@@ -139,12 +139,11 @@ class ChannelReader:
             return
         parent = timestamp(message.get("thread_ts"))
         parent = parent if parent and float(parent) else ts
-        is_bot = subtype == "bot_message" or bool(message.get("bot_id") or message.get("bot_profile"))
         turn = Turn(
             id=ts,
             speaker=self._speaker(message),
             text=text,
-            role="bot" if is_bot else "user",
+            role="bot" if is_from_bot(message) else "user",
             time=time,
             edited=moment(timestamp(record(message.get("edited")).get("ts"))),
             thread=parent if parent != ts else None,

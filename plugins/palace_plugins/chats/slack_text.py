@@ -24,6 +24,12 @@ def unescape(text: str) -> str:
     return _ENTITY.sub(lambda found: _ENTITIES[found[0]], text)
 
 
+def is_from_bot(message: Record) -> bool:
+    return message.get("subtype") == "bot_message" or bool(
+        message.get("bot_id") or message.get("bot_profile")
+    )
+
+
 @dataclass(frozen=True)
 class Wording:
     """Renders the messages of one channel."""
@@ -36,12 +42,11 @@ class Wording:
         comment = string(record(message.get("comment")).get("comment"))
         text = self.markup(string(comment, message.get("text")))
         blocks = records(message.get("blocks"))
-        # A person's blocks repeat `text`; an app's `text` may only hint at its blocks.
-        if not text or any(block.get("type") != "rich_text" for block in blocks):
-            shown = self._blocks(blocks)
-            rich = any(block.get("type") == "rich_text" for block in blocks)
-            repeated = (shown and rich) or _letters(text) in _letters(shown)
-            text = joined([text, shown] if not repeated else [shown or text], "\n")
+        # A person's `rich_text` repeats `text`; an app's `text` may only hint at its blocks.
+        if text and not is_from_bot(message):
+            blocks = [block for block in blocks if block.get("type") != "rich_text"]
+        if shown := self._blocks(blocks):
+            text = shown if (_letters(text) or text) in _letters(shown) else joined([text, shown], "\n")
         attached = [self._attachment(item, bool(text)) for item in records(message.get("attachments"))]
         files = [self._file(file) for file in records([message.get("file"), *listed(message.get("files"))])]
         return _ACCESS_TOKEN.sub("", joined([text, *attached, *files], "\n"))
@@ -101,7 +106,8 @@ class Wording:
 
     def _attachment(self, attachment: Record, has_text: bool) -> str:
         forwarded = attachment.get("is_share") is True and not has_text
-        if address := string(attachment.get("from_url")) if not forwarded else "":
+        address = string(attachment.get("from_url"))
+        if address and not forwarded:
             self.tally.add("link preview")
             return "" if has_text else address
         pieces = [string(attachment.get(key)) for key in ("pretext", "title", "text")]
@@ -111,11 +117,8 @@ class Wording:
             pieces.append(joined([string(field.get("title")), shown], ": "))
         text = joined([*map(self.markup, pieces), self._blocks(records(attachment.get("blocks")))], "\n")
         text = text or self.markup(string(attachment.get("fallback")))
-        return (
-            joined([f"[forwarded from {string(attachment.get('author_name'), 'a message')}]", text], "\n")
-            if forwarded
-            else text
-        )
+        origin = f"[forwarded from {string(attachment.get('author_name'), 'another message')}]"
+        return joined([origin, text], "\n") if forwarded else text
 
     def _file(self, file: Record) -> str:
         name, title = string(file.get("name")), unescape(string(file.get("title")))

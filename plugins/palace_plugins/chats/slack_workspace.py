@@ -50,14 +50,10 @@ def person_name(user: Record) -> str:
     return string(*names).strip()
 
 
-def above(entry: Entry | None) -> Entry | None:
-    return entry and getattr(entry, "above", entry.parent)
-
-
 def load(folder: Entry | None) -> Workspace:
     """Read the lists in an export's top folder, and for a Grid team those of its organisation."""
-    workspace, teams = Workspace(), above(folder)
-    organisation = above(teams) if teams and teams.name.lower() == "teams" else None
+    workspace, teams = Workspace(), folder and folder.above
+    organisation = teams.above if teams and teams.name.lower() == "teams" else None
     if folder and organisation and any(map(organisation.child, USER_LISTS + CHANNEL_LISTS)):
         workspace = load(organisation)
         workspace.team, workspace.own_channels = folder.name, []

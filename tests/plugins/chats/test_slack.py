@@ -48,6 +48,7 @@ def rich(*elements):
             {"attachments": [{"fallback": "x", "title": "T", "fields": [{"title": "N", "value": 3}]}]},
             "T\nN: 3",
         ),
+        ({"bot_id": "B1", "text": "News", "blocks": [rich({"type": "text", "text": "All"})]}, "News\nAll"),
         ({"attachments": [{"fallback": "only this"}]}, "only this"),
         ({"attachments": [{"blocks": [section("inside")]}]}, "inside"),
         ({"text": "see", "attachments": [{"from_url": "https://x.org", "text": "a preview"}]}, "see"),
