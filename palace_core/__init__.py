@@ -21,6 +21,8 @@ from palace_core.model import (
     Turn,
     Vectors,
 )
+from palace_core.palace import Palace
+from palace_core.pipeline.report import MineReport
 from palace_core.protocols import (
     Embedder,
     Exporter,
@@ -35,7 +37,8 @@ from palace_core.protocols import (
     Tree,
 )
 from palace_core.registry import Registry
-from palace_core.text import printable, slug
+from palace_core.results import Fact, FactChange, Note
+from palace_core.text import json_text, printable, slug
 
 __all__ = [
     "HALLS",
@@ -45,11 +48,16 @@ __all__ = [
     "Embedder",
     "Entry",
     "Exporter",
+    "Fact",
+    "FactChange",
     "Failure",
     "Hit",
+    "MineReport",
     "Miner",
     "Model",
     "NotFoundError",
+    "Note",
+    "Palace",
     "PalaceError",
     "Parsed",
     "Parser",
@@ -74,6 +82,7 @@ __all__ = [
     "Vectors",
     "WingConfig",
     "hookimpl",
+    "json_text",
     "printable",
     "slug",
 ]

@@ -4,6 +4,7 @@ A project's file comes with the repository, so it is untrusted: it names no plug
 """
 
 import json
+from pathlib import Path
 from typing import Any, TypeVar
 
 from pydantic import Field, ValidationError
@@ -25,6 +26,8 @@ class Rule(Model):
     paths: tuple[str, ...] = ()
     """Patterns as in `.gitignore`, matched against a file's path or a channel's name."""
     keywords: tuple[str, ...] = ()
+    replaces: tuple[str, ...] = ()
+    """Rooms or halls that the classifiers choose, whose drawers go here instead."""
 
 
 class WingConfig(Model):
@@ -54,6 +57,8 @@ class PalaceConfig(Model):
     mask_secrets: bool = True
     scan_limit: int = Field(default=2000, ge=0)
     """A search over this many drawers or fewer scans their vectors, and leaves the store closed."""
+    single_valued: tuple[str, ...] = ()
+    """More predicates, beside the built-in ones, whose new value ends the old."""
     disabled: tuple[str, ...] = ()
     """Plugins, or single things that they add, by name."""
     order: tuple[str, ...] = ()
@@ -70,3 +75,30 @@ def parse_config(model: type[Config], text: str | bytes, where: str) -> Config:
         raise PalaceError(f"{where}: {describe(error)}. Its keys are: {keys}.") from None
     except (ValueError, RecursionError) as error:
         raise PalaceError(f"{where} is not valid JSON ({error}). Mend it, or delete it.") from None
+
+
+def read_palace_config(folder: Path) -> PalaceConfig:
+    file = folder / PALACE_CONFIG
+    return parse_config(PalaceConfig, file.read_bytes(), str(file)) if file.is_file() else PalaceConfig()
+
+
+def with_value(config: PalaceConfig, key: str, value: object) -> PalaceConfig:
+    """A copy with one dotted key set, or with None, back at its default."""
+    values = node = config.model_dump(exclude_unset=True, mode="json")
+    *parents, last = key.split(".")
+    for parent in parents:
+        node = node.setdefault(parent, {})
+        if not isinstance(node, dict):
+            raise PalaceError(f'"{parent}" has no keys inside it, so "{key}" cannot be set.')
+    if value is None:
+        node.pop(last, None)
+    else:
+        node[last] = value
+    return parse_config(PalaceConfig, json.dumps(values), PALACE_CONFIG)
+
+
+def write_palace_config(folder: Path, config: PalaceConfig) -> None:
+    folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+    draft = folder / f"{PALACE_CONFIG}.new"
+    draft.write_text(config.model_dump_json(exclude_unset=True, indent=2) + "\n", "utf-8")
+    draft.replace(folder / PALACE_CONFIG)

@@ -58,6 +58,11 @@ class Entry:
         return self.path.rpartition("/")[2]
 
     @property
+    def above(self) -> "Entry | None":
+        """The folder that holds it, even beyond the root. For context: it is not being mined."""
+        return self.parent
+
+    @property
     def suffix(self) -> str:
         """The extension with its dot, in lower case."""
         return PurePosixPath(self.name).suffix.lower()
@@ -122,3 +127,14 @@ class Entry:
         """Drop what sniffing cached, so that a long listing stays small."""
         self.__dict__.pop("head_bytes", None)
         self.__dict__.pop("head", None)
+
+
+class BytesEntry(Entry):
+    """A file held in memory."""
+
+    def __init__(self, path: str, data: bytes) -> None:
+        super().__init__(path, size=len(data))
+        self._data = data
+
+    def open(self) -> IO[bytes]:
+        return io.BytesIO(self._data)

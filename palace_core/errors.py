@@ -1,6 +1,10 @@
 """The errors that print without a traceback. Each says what failed, where, and what to do."""
 
+import logging
+
 from pydantic import ValidationError
+
+log = logging.getLogger("palace")
 
 
 class PalaceError(Exception):

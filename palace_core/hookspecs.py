@@ -36,13 +36,13 @@ def palace_wing_config(root: Entry) -> WingConfig | None:
 
 @hookspec(firstresult=True)
 def palace_chunk(
-    document: Document, budget: int, count_tokens: Callable[[str], int], pack: bool
+    document: Document, budget: int, limit: int, count_tokens: Callable[[str], int], pack: bool
 ) -> Sequence[int] | None:
     """Say where drawers begin, as rising offsets into `document.text`, or return None to pass.
 
     A conversation has one of `document.sections` for each turn. `budget` is the size to aim for, in
     tokens; `pack` is False if each paragraph or turn should stand alone. The core splits any piece
-    that is too long for the embedder. Cut by the content, so that an edit moves few cuts.
+    over `limit`, the most the embedder reads. Cut by the content, so that an edit moves few cuts.
     """
 
 

@@ -2,17 +2,20 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from palace_core.protocols import Embedder, Exporter, Miner, Parser, Reranker, Source, Store
 
+if TYPE_CHECKING:
+    from palace_core.loader import Plugin
 
-@dataclass(frozen=True)
+
+@dataclass(frozen=True, eq=False)
 class Registration:
     kind: str
     name: str
     target: Any
-    plugin: str
+    plugin: "Plugin"
     summary: str = ""
 
 
@@ -24,7 +27,7 @@ class Registry:
     called once a palace; if the result has a `shutdown()` method, closing the palace calls that.
     """
 
-    def __init__(self, plugin: str) -> None:
+    def __init__(self, plugin: "Plugin") -> None:
         self._plugin = plugin
         self._added: list[Registration] = []
 
@@ -68,6 +71,8 @@ class Registry:
         """Add `palace NAME`, or with a name of two words a subcommand: `plugins new`.
 
         `function` is a typer command. If it has a parameter `palace`, that gets the open `Palace`.
+        A `PalaceError` that it raises is printed without a traceback. If the function has a `Settings`
+        attribute, `palace.settings(NAME)` gives them.
         """
         self._add("command", name, function, summary)
 

@@ -27,13 +27,24 @@ class DiskEntry(Entry):
     def __init__(self, file: Path, walk: Walk, parent: "DiskEntry | None" = None) -> None:
         name = unicodedata.normalize("NFC", os.fsencode(file.name).decode("utf-8", "backslashreplace"))
         super().__init__(f"{parent.path}/{name}".lstrip("/") if parent else "", parent=parent)
-        self.file, self._walk = file, walk
+        self.file, self._walk, self._name = file, walk, name
+        self._above: Entry | None = parent
         self._rules: IgnoreRules | None = None
         self._children: list[Entry] | None = None
         self.skip = self._inspect()
         self.is_archive = not self.is_dir and self.suffix == ".zip"
         if parent and not self.skip:
             self.skip = parent.ignore_rules().reason(self.path, self.is_dir)
+
+    @property
+    def name(self) -> str:
+        return self._name
+
+    @property
+    def above(self) -> Entry | None:
+        if self._above is None and self.file.parent != self.file:
+            self._above = DiskEntry(self.file.parent, Walk(self.file.parent, self._walk.closer))
+        return self._above
 
     def _inspect(self) -> str | None:
         try:

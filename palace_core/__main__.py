@@ -1,0 +1,3 @@
+from palace_core.cli import main
+
+main()

@@ -1,0 +1,202 @@
+"""Connections, transactions and locks."""
+
+import os
+import sqlite3
+from collections.abc import Iterator
+from contextlib import closing, contextmanager, suppress
+from pathlib import Path
+from typing import Any
+
+from palace_core.catalog.schema import APPLICATION_ID, MIGRATIONS
+from palace_core.errors import PalaceError, describe
+
+CATALOG = "catalog.sqlite3"
+BACKUPS = "backups"
+Db = sqlite3.Connection
+
+
+def value(db: Db, sql: str, *parameters: object) -> Any:
+    """The first column of the first row, or None."""
+    row = db.execute(sql, parameters).fetchone()
+    return row[0] if row else None
+
+
+def get_meta(db: Db, key: str) -> str | None:
+    found: str | None = value(db, "SELECT value FROM meta WHERE key = ?", key)
+    return found
+
+
+def set_meta(db: Db, key: str, text: str) -> None:
+    db.execute("INSERT OR REPLACE INTO meta VALUES (?, ?)", (key, text))
+
+
+def generation(db: Db) -> int:
+    """Rises with every write, by any process."""
+    return int(get_meta(db, "generation") or 0)
+
+
+class Catalog:
+    """Safe to share between threads. Nothing is created on disk until the first write."""
+
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        self.file = folder / CATALOG
+        self._idle: list[Db] = []
+
+    @property
+    def writable(self) -> bool:
+        return all(os.access(path, os.W_OK) for path in (self.folder, self.file) if path.exists())
+
+    @contextmanager
+    def read(self) -> Iterator[Db]:
+        """One consistent view, which no writer can hold up."""
+        with self._explained(), self.connection() as db:
+            db.execute("BEGIN")
+            yield db
+
+    @contextmanager
+    def write(self) -> Iterator[Db]:
+        """One transaction. The file lock also keeps checkpoints apart, which older SQLite needs."""
+        self.create()
+        with self._explained(), self.connection() as db, self.lock("catalog"):
+            db.execute("BEGIN IMMEDIATE")
+            db.execute("UPDATE meta SET value = value + 1 WHERE key = 'generation'")
+            yield db
+            db.commit()
+
+    @contextmanager
+    def lock(self, name: str, timeout: float = -1) -> Iterator[None]:
+        """Held against every thread and process, and freed by the system if its holder dies."""
+        from filelock import FileLock
+
+        with FileLock(self.folder / f"{name}.lock", timeout=timeout, mode=0o600, poll_interval=0.01):
+            yield
+
+    def create(self) -> None:
+        if not self.writable:
+            raise PalaceError(f"the palace at {self.folder} is read-only. Nothing was changed.")
+        if not self.file.exists():
+            with self._explained():
+                self.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+                with suppress(PermissionError):  # somebody else's folder, shared on purpose
+                    self.folder.chmod(0o700)
+                self._create_file()
+
+    def scrub(self) -> bool:
+        """Rewrite the files so that nothing deleted can be read from them. False if a reader is in the way."""
+        with self.write() as db:
+            db.execute("INSERT INTO words (words) VALUES ('optimize')")
+        with self._explained(), self.connection() as db, self.lock("catalog"):
+            db.execute("VACUUM")
+            return not value(db, "PRAGMA wal_checkpoint(TRUNCATE)")
+
+    def copy_to(self, file: Path) -> None:
+        file.touch(mode=0o600)
+        with self.read() as db, closing(sqlite3.connect(file)) as copy:
+            generation(db)  # starts the snapshot
+            db.backup(copy)
+
+    def close(self) -> None:
+        while self._idle:
+            self._idle.pop().close()
+
+    @contextmanager
+    def connection(self) -> Iterator[Db]:
+        if not self.file.exists():
+            with closing(_connect(":memory:")) as blank:
+                _migrate(blank)
+                yield blank
+            return
+        try:
+            db = self._idle.pop()
+        except IndexError:
+            db = self._open()
+        try:
+            yield db
+        finally:
+            db.rollback()
+            self._idle.append(db)
+
+    def _create_file(self) -> None:
+        # Built under another name, so that no reader ever sees half a schema.
+        with self.lock("catalog"):
+            if not self.file.exists():
+                draft = self.folder / f"{CATALOG}.new"
+                for leftover in self.folder.glob(f"{draft.name}*"):
+                    leftover.unlink()
+                draft.touch(mode=0o600)
+                with closing(_connect(draft.as_uri())) as db:
+                    _migrate(db)
+                    db.execute("PRAGMA journal_mode = WAL")
+                draft.replace(self.file)
+
+    def _open(self) -> Db:
+        # Without write access SQLite cannot make its WAL files; and if there are none, nobody is writing.
+        live = Path(f"{self.file}-wal").exists()
+        db = _connect(self.file.as_uri() + ("" if self.writable else "?mode=ro" if live else "?immutable=1"))
+        try:
+            self._check_format(db)
+        except BaseException:
+            db.close()
+            raise
+        return db
+
+    def _check_format(self, db: Db) -> None:
+        version = value(db, "PRAGMA user_version")
+        if version > len(MIGRATIONS):
+            raise PalaceError(
+                f"the palace at {self.folder} has format {version}, and this release reads up to"
+                f" {len(MIGRATIONS)}. Nothing was changed. Upgrade palace-core."
+            )
+        if value(db, "PRAGMA application_id") != APPLICATION_ID:
+            raise sqlite3.DatabaseError("it is not a palace's catalog")
+        if version < len(MIGRATIONS):
+            self.create()
+            with self.lock("catalog"):
+                if value(db, "PRAGMA user_version") == version:
+                    (self.folder / BACKUPS).mkdir(mode=0o700, exist_ok=True)
+                    with closing(
+                        sqlite3.connect(self.folder / BACKUPS / f"format-{version}.sqlite3")
+                    ) as copy:
+                        db.backup(copy)
+                    _migrate(db)
+
+    @contextmanager
+    def _explained(self) -> Iterator[None]:
+        try:
+            yield
+        except (sqlite3.ProgrammingError, sqlite3.IntegrityError):
+            raise
+        except sqlite3.DatabaseError as error:
+            code = getattr(error, "sqlite_errorcode", sqlite3.SQLITE_CORRUPT) & 0xFF
+            if code in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB):
+                raise PalaceError(
+                    f"{self.file} is damaged ({error}). Run `palace doctor --fix`, or `palace restore` a backup."
+                ) from error
+            raise self._unusable(str(error)) from error
+        except OSError as error:
+            if isinstance(error, BrokenPipeError | TimeoutError):
+                raise
+            raise self._unusable(describe(error)) from error
+
+    def _unusable(self, reason: str) -> PalaceError:
+        return PalaceError(
+            f"the palace at {self.folder} cannot be used ({reason}). What was stored is safe."
+            " Check the disk's free space and the folder's permissions, then try again."
+        )
+
+
+def _connect(uri: str) -> Db:
+    db = sqlite3.connect(uri, uri=True, timeout=60, isolation_level=None, check_same_thread=False)
+    db.row_factory = sqlite3.Row
+    for pragma in ("foreign_keys = ON", "secure_delete = ON", "cache_size = -32000"):
+        db.execute(f"PRAGMA {pragma}")
+    return db
+
+
+def _migrate(db: Db) -> None:
+    db.execute("BEGIN IMMEDIATE")
+    for step in MIGRATIONS[value(db, "PRAGMA user_version") :]:
+        step(db)
+    db.execute(f"PRAGMA user_version = {len(MIGRATIONS)}")
+    db.commit()

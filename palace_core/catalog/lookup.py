@@ -1,0 +1,75 @@
+"""Finding drawers and documents by id, and listing what the palace holds."""
+
+import sqlite3
+from collections.abc import Iterable
+
+from palace_core.catalog import documents
+from palace_core.catalog.database import Db
+from palace_core.catalog.documents import DRAWERS, Record, drawer_fields
+from palace_core.catalog.filters import Filter
+from palace_core.errors import NotFoundError, UsageError
+from palace_core.model import Drawer
+from palace_core.text import storable
+
+_SHORTEST_PREFIX = 6
+
+
+def locate(db: Db, name: str) -> tuple[Record, sqlite3.Row | None]:
+    """The document, and the drawer if one is meant, for an id, the start of one, or a document's source."""
+    name = storable(name).strip()
+    bounds = (name, name + "g" if len(name) >= _SHORTEST_PREFIX else name)
+    drawers = db.execute(f"{DRAWERS} WHERE d.id BETWEEN ? AND ? LIMIT 2", bounds).fetchall()
+    found = documents.records(db, "id BETWEEN ? AND ? LIMIT 2", *bounds)
+    if not drawers and not found:
+        found = documents.records(db, "source = ? LIMIT 5", name)
+    if len(drawers) + len(found) > 1:
+        ids = ", ".join(
+            [*(row["id"] for row in drawers), *(f"{record.id} (in {record.wing})" for record in found)]
+        )
+        raise UsageError(f'"{name}" could mean more than one thing. Give a whole id: {ids}.')
+    if drawers:
+        return documents.records(db, "id = ?", drawers[0]["document"])[0], drawers[0]
+    if found:
+        return found[0], None
+    raise NotFoundError(f'no drawer or document has the id "{name}". `palace search` prints ids.')
+
+
+def drawer_row(db: Db, name: str) -> tuple[Record, sqlite3.Row]:
+    """Like `locate`, where a document stands for its first drawer."""
+    record, row = locate(db, name)
+    row = (
+        row
+        or db.execute(f"{DRAWERS} WHERE d.document = ? ORDER BY d.position LIMIT 1", (record.id,)).fetchone()
+    )
+    if row is None:
+        raise NotFoundError(
+            f'the document "{name}" has no drawers: they were forgotten, or another shows them.'
+        )
+    return record, row
+
+
+def as_drawers(rows: Iterable[sqlite3.Row]) -> list[Drawer]:
+    return [Drawer(**drawer_fields(row)) for row in rows]
+
+
+def listing(db: Db, where: Filter, limit: int, offset: int) -> list[Drawer]:
+    condition, parameters = where.sql()
+    order = "d.date DESC, o.source, d.document, d.position"
+    page = f"SELECT d.n FROM drawers d JOIN documents o ON o.id = d.document WHERE {condition} ORDER BY {order} LIMIT ? OFFSET ?"
+    return as_drawers(
+        db.execute(f"{DRAWERS} WHERE d.n IN ({page}) ORDER BY {order}", (*parameters, limit, offset))
+    )
+
+
+def unknown_place(db: Db, where: Filter) -> str | None:
+    """A message that names the valid values, if the filter names a wing, room or hall that is not there."""
+    for kind, name in where.labels.items():
+        if not db.execute(f"SELECT 1 FROM shelves WHERE {kind} = ? LIMIT 1", (name,)).fetchone():
+            names = [
+                row[0]
+                for row in db.execute(
+                    f"SELECT {kind} FROM shelves GROUP BY 1 ORDER BY sum(drawers) DESC LIMIT 40"
+                )
+            ]
+            return f'no {kind} is called "{name}". The {kind}s are: {", ".join(sorted(names)) or "none yet"}.'
+    return None

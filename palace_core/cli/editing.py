@@ -1,0 +1,80 @@
+"""add, update, move, rename-room, forget."""
+
+import sys
+from typing import Annotated
+
+import typer
+
+from palace_core.cli.output import Id, Json, answer, caption, counted, text_or_stdin
+from palace_core.errors import UsageError
+from palace_core.palace import Palace
+from palace_core.text import printable
+
+ToRoom = Annotated[str | None, typer.Option(metavar="NAME", help="The room to put it in.")]
+ToHall = Annotated[str | None, typer.Option(metavar="NAME", help="The hall to put it in.")]
+
+
+def add(
+    palace: Palace,
+    text: Annotated[str, typer.Argument(metavar="TEXT", help="The note, or - to read standard input.")],
+    wing: Annotated[str, typer.Option(metavar="NAME", help="The wing to put it in.")] = "notes",
+    room: ToRoom = None,
+    hall: ToHall = None,
+    as_json: Json = False,
+) -> None:
+    """No mine ever removes it."""
+    drawer = palace.add(text_or_stdin(text), wing, room, hall=hall)
+    answer(as_json, drawer, caption(drawer))
+
+
+def update(
+    palace: Palace,
+    id: Id,
+    text: Annotated[
+        str | None, typer.Option(metavar="WORDS", help="The new text, or - to read standard input.")
+    ] = None,
+    wing: Annotated[str | None, typer.Option(metavar="NAME", help="The wing to put it in.")] = None,
+    room: ToRoom = None,
+    hall: ToHall = None,
+    as_json: Json = False,
+) -> None:
+    """With new text or another wing, the old drawer is forgotten and a note takes its place."""
+    drawer = palace.update(id, text=text and text_or_stdin(text), wing=wing, room=room, hall=hall)
+    answer(as_json, drawer, caption(drawer))
+
+
+def move(palace: Palace, id: Id, room: ToRoom = None, hall: ToHall = None, as_json: Json = False) -> None:
+    """It stays there through later mines. A document can also be named by its source: docs/auth.md."""
+    moved = palace.move(id, room=room, hall=hall)
+    answer(as_json, {"drawers": moved}, f"Moved {counted(moved, 'drawer')}.")
+
+
+def rename_room(
+    palace: Palace,
+    wing: Annotated[str, typer.Argument(metavar="WING", help="The room's wing.")],
+    old: Annotated[str, typer.Argument(metavar="OLD", help="Its name now.")],
+    new: Annotated[str, typer.Argument(metavar="NEW", help="A new name, or a room to merge it into.")],
+    as_json: Json = False,
+) -> None:
+    """Later mines use the new name too."""
+    moved = palace.rename_room(wing, old, new)
+    answer(as_json, {"drawers": moved}, f"Moved {counted(moved, 'drawer')} to {wing}/{new}.")
+
+
+def forget(
+    palace: Palace,
+    id: Annotated[
+        str | None, typer.Argument(metavar="ID", help="A drawer's id, or a document's id or source.")
+    ] = None,
+    wing: Annotated[str | None, typer.Option(metavar="NAME", help="Forget this whole wing.")] = None,
+    yes: Annotated[bool, typer.Option("--yes", "-y", help="Do not ask.")] = False,
+    as_json: Json = False,
+) -> None:
+    """The text leaves every file of the palace, and later mines leave it out unless given --revive."""
+    found = palace.forget(id, wing=wing, dry_run=True)
+    what = f'the {found.kind} "{found.name}" ({counted(found.drawers, "drawer")})'
+    if not yes:
+        if not sys.stdin.isatty():
+            raise UsageError(f"this would erase {what}, and there is no terminal to ask on. Add --yes.")
+        typer.confirm(printable(f"Erase {what}?"), abort=True, err=True)
+    answer(as_json, palace.forget(id, wing=wing), f"Forgot {what}.")

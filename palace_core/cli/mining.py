@@ -1,0 +1,148 @@
+"""init, mine, sync, sources."""
+
+import shlex
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from palace_core.cli.output import Json, answer, complain, counted, progress_bar
+from palace_core.config import PROJECT_CONFIG
+from palace_core.errors import UsageError
+from palace_core.palace import Palace
+from palace_core.pipeline.report import MineReport
+from palace_core.text import json_text
+
+DryRun = Annotated[bool, typer.Option("--dry-run", help="Report what would change, and write nothing.")]
+Check = Annotated[
+    bool, typer.Option("--check", help="A dry run that exits with 1 if the palace is out of date.")
+]
+Force = Annotated[bool, typer.Option("--force", help="Go on even if most of a wing would be removed.")]
+Skips = Annotated[bool, typer.Option("--skips", "--verbose", "-v", help="List each skip with its reason.")]
+_COUNTS = ("added", "updated", "unchanged", "removed", "skipped", "failed")
+
+
+def init(
+    palace: Palace,
+    source: Annotated[Path, typer.Argument(metavar="DIR", help="A project's folder, or an export.")] = Path(),
+    mode: Annotated[
+        str | None,
+        typer.Option(metavar="NAME", help="The mode it will be mined in. Default: the one that fits."),
+    ] = None,
+    as_json: Json = False,
+) -> None:
+    """Nothing is stored, and an existing file is left as it is. An export that is one file gets
+    NAME.palace.json beside it."""
+    file = source / PROJECT_CONFIG if source.is_dir() else source.with_name(f"{source.name}.{PROJECT_CONFIG}")
+    with progress_bar() as progress:
+        mode, config = palace.propose(source, mode, progress=progress)
+    written = not file.exists()
+    if written:
+        with file.open("x", encoding="utf-8") as stream:
+            stream.write(json_text(config.model_dump(exclude_unset=True, exclude_none=True), indent=2) + "\n")
+    lines = [f"Wrote {file}." if written else f"{file} exists, and is left as it is.", "Rooms:"]
+    lines += [f"  {rule.name}  ({rule.description})" for rule in config.rooms] or ["  general"]
+    lines.append(f"Edit it if you like, then run: palace mine --mode {mode} {shlex.quote(str(source))}")
+    answer(
+        as_json,
+        {"path": file, "written": written, "mode": mode, **config.model_dump(exclude_unset=True)},
+        "\n".join(lines),
+    )
+
+
+def mine(
+    palace: Palace,
+    path: Annotated[
+        str | None, typer.Argument(metavar="PATH", help="A folder, file, zip or git URL.")
+    ] = None,
+    source: Annotated[str | None, typer.Option(metavar="PATH", help="The same, as an option.")] = None,
+    mode: Annotated[
+        str,
+        typer.Option(
+            metavar="NAME",
+            help="projects: code and documents. convos: chat exports. general: any notes, by kind.",
+        ),
+    ] = "projects",
+    wing: Annotated[
+        str | None, typer.Option(metavar="NAME", help="Default: the project's name, or the chat service's.")
+    ] = None,
+    format: Annotated[
+        str | None, typer.Option(metavar="NAME", help="Force one parser; `palace plugins` lists them.")
+    ] = None,
+    dry_run: DryRun = False,
+    check: Check = False,
+    force: Force = False,
+    revive: Annotated[
+        bool, typer.Option("--revive", help="Bring back what was forgotten from this source.")
+    ] = False,
+    skips: Skips = False,
+    as_json: Json = False,
+) -> None:
+    """Only what changed is done again. A file that left a project leaves the palace; an export only adds."""
+    location = path or source
+    if not location or (path and source):
+        raise UsageError("give one source: `palace mine PATH`, or `palace mine --source PATH`.")
+    with progress_bar() as progress:
+        report = palace.mine(
+            location,
+            mode,
+            wing,
+            format=format,
+            dry_run=dry_run or check,
+            force=force,
+            revive=revive,
+            progress=progress,
+        )
+    answer(as_json, report, _summary(report, skips))
+    _conclude([report], check)
+
+
+def sync(
+    palace: Palace,
+    dry_run: DryRun = False,
+    check: Check = False,
+    force: Force = False,
+    skips: Skips = False,
+    as_json: Json = False,
+) -> None:
+    """An export that is gone is filed again from what the palace holds of it."""
+    with progress_bar() as progress:
+        reports = palace.sync(dry_run=dry_run or check, force=force, progress=progress)
+    text = "\n".join(f"{report.source}\n{_summary(report, skips)}" for report in reports)
+    answer(as_json, reports, text or "No sources yet. Start with `palace mine DIR`.")
+    _conclude(reports, check)
+
+
+def sources(palace: Palace, skips: Skips = False, as_json: Json = False) -> None:
+    known = palace.sources()
+    text = "\n".join(
+        f"{s.location}  ({s.mode}, mined {s.mined_at})\n{_summary(s.report, skips)}" for s in known
+    )
+    answer(as_json, known, text or "No sources yet. Start with `palace mine DIR`.")
+
+
+def _summary(report: MineReport, each_skip: bool) -> str:
+    counts = ", ".join(f"{getattr(report, name):,} {name}" for name in _COUNTS)
+    masked = f"; {counted(report.secrets, 'secret')} masked" if report.secrets else ""
+    embedded = f"{counted(report.embedded, 'text')} {'to embed' if report.dry_run else 'embedded'}"
+    lines = [f"{'Dry run: ' * report.dry_run}{counts}; {embedded}{masked}."]
+    if each_skip:
+        lines += [f"  skipped {skip.path}: {skip.reason}" for skip in report.skips]
+    else:
+        lines += [f"  skipped {count:,}: {reason}" for reason, count in report.skips_by_reason.items()]
+    return "\n".join(lines + [f"  left out {count:,}: {reason}" for reason, count in report.left_out.items()])
+
+
+def _conclude(reports: list[MineReport], check: bool) -> None:
+    errors = []
+    for report in reports:
+        for warning in report.warnings:
+            complain("warning", warning)
+        errors += [f"{failure.path}: {failure.reason}" for failure in report.failures]
+        errors += filter(None, [report.nothing_to_mine])
+        if check and report.changed:
+            errors.append(f"the palace is out of date with {report.source}. Mine it without --check.")
+    for error in errors:
+        complain("error", error)
+    if errors:
+        raise typer.Exit(1)

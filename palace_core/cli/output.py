@@ -1,0 +1,95 @@
+"""Options that commands share, and printing. Results go to stdout, all else to stderr."""
+
+import os
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Annotated
+
+import typer
+
+from palace_core.entry import BytesEntry
+from palace_core.model import Drawer
+from palace_core.pipeline.report import Progress
+from palace_core.text import json_text, printable
+
+Json = Annotated[bool, typer.Option("--json", help="Print JSON.")]
+Id = Annotated[
+    str, typer.Argument(metavar="ID", help="A drawer's or document's id, or its first six characters.")
+]
+Wing = Annotated[str | None, typer.Option(metavar="NAME", help="Only this wing.")]
+Room = Annotated[str | None, typer.Option(metavar="NAME", help="Only this room.")]
+Hall = Annotated[
+    str | None,
+    typer.Option(metavar="NAME", help="Only this hall: facts, events, discoveries, preferences or advice."),
+]
+Since = Annotated[
+    str | None, typer.Option(metavar="DATE", help="From this day, month or year on: 2025-03-01, 2025-03.")
+]
+Until = Annotated[
+    str | None, typer.Option(metavar="DATE", help="Up to and including this day, month or year.")
+]
+
+
+def say(text: str = "") -> None:
+    print(printable(text))
+
+
+def answer(as_json: bool, result: object, text: str) -> None:
+    """Print a result in one of its two forms."""
+    if as_json:
+        print(json_text(result, indent=2))
+    elif text:
+        say(text)
+
+
+def complain(kind: str, message: str) -> None:
+    print(printable(f"{kind}: {message}"), file=sys.stderr)
+
+
+def styled(text: str, code: str) -> str:
+    """Stored text made printable, and set off if stdout is a terminal."""
+    plain = not sys.stdout.isatty() or os.environ.get("NO_COLOR") or not code
+    return printable(text) if plain else f"\x1b[{code}m{printable(text)}\x1b[0m"
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def caption(drawer: Drawer) -> str:
+    where = drawer.source
+    if drawer.page:
+        where += f" p.{drawer.page}"
+    elif drawer.line_start:
+        where += f":{drawer.line_start}" + (
+            f"-{drawer.line_end}" if drawer.line_end != drawer.line_start else ""
+        )
+    when = (drawer.date or "").replace("T00:00:00Z", "").replace("T", " ")[:16]
+    return "  ".join(filter(None, [where, f"{drawer.wing}/{drawer.room}/{drawer.hall}", when, drawer.id]))
+
+
+def text_or_stdin(text: str) -> str:
+    return BytesEntry("-", sys.stdin.buffer.read()).read_text() if text == "-" else text
+
+
+@contextmanager
+def progress_bar() -> Iterator[Progress | None]:
+    if not sys.stderr.isatty():
+        yield None
+        return
+    from tqdm import tqdm
+
+    with tqdm(
+        leave=False,
+        delay=0.5,
+        bar_format="{percentage:3.0f}%|{bar:20}| {elapsed}<{remaining} {desc}",
+        miniters=0,
+    ) as bar:
+
+        def show(done: int, total: int, name: str) -> None:
+            bar.total = total
+            bar.set_description_str(printable(" ".join(name.split()))[-40:], refresh=False)
+            bar.update(done - bar.n)
+
+        yield show

@@ -1,0 +1,200 @@
+"""search, show, list, similar, status, explain, export."""
+
+import sys
+import textwrap
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from palace_core.cli.output import (
+    Hall,
+    Id,
+    Json,
+    Room,
+    Since,
+    Until,
+    Wing,
+    answer,
+    caption,
+    counted,
+    say,
+    styled,
+    text_or_stdin,
+)
+from palace_core.model import Drawer, Hit
+from palace_core.palace import Palace
+from palace_core.text import split_at
+
+Limit = Annotated[int, typer.Option("--limit", "-n", min=1, metavar="N", help="At most this many.")]
+_BOLD, _DIM, _MATCH = "1", "2", "1;33"
+
+
+def search(
+    palace: Palace,
+    query: Annotated[
+        list[str],
+        typer.Argument(metavar="QUERY", help='Words or a question. What is "in quotes" must match as it is.'),
+    ],
+    wing: Wing = None,
+    room: Room = None,
+    hall: Hall = None,
+    speaker: Annotated[
+        str | None, typer.Option(metavar="NAME", help="Only drawers in which this person speaks.")
+    ] = None,
+    since: Since = None,
+    until: Until = None,
+    limit: Limit = 10,
+    rerank: Annotated[
+        bool, typer.Option("--rerank", help="Rescore the best hits with a second, slower model.")
+    ] = False,
+    explain: Annotated[bool, typer.Option("--explain", help="Show what each score is made of.")] = False,
+    as_json: Json = False,
+) -> None:
+    """Names and dates in the query count: "what did Ann decide last week". Put -- before a query that
+    begins with a dash."""
+    hits = palace.search(
+        " ".join(query),
+        limit,
+        wing=wing,
+        room=room,
+        hall=hall,
+        speaker=speaker,
+        since=since,
+        until=until,
+        rerank=rerank,
+        explain=explain,
+    )
+    _print_all(hits, as_json)
+    if not hits:
+        empty = "" if palace.status().drawers else " The palace is empty: start with `palace mine DIR`."
+        print(f"Nothing found.{empty}", file=sys.stderr if as_json else sys.stdout)
+
+
+def show(
+    palace: Palace,
+    id: Id,
+    context: Annotated[int, typer.Option(min=0, metavar="N", help="This many drawers on each side.")] = 1,
+    whole: Annotated[
+        bool, typer.Option("--whole", help="The whole document; a conversation with its times.")
+    ] = False,
+    as_json: Json = False,
+) -> None:
+    if whole:
+        document = palace.document(id)
+        turns = [
+            f"{f'[{t.time:%Y-%m-%d %H:%M}] ' if t.time else ''}{t.speaker}: {t.text}"
+            for t in document.content.turns
+        ]
+        return answer(as_json, document, "\n".join(turns) or document.content.text)
+    passage = palace.show(id, context)
+    if as_json:
+        return answer(
+            True, {**passage.drawer.model_dump(), "before": passage.before, "after": passage.after}, ""
+        )
+    print(styled(caption(passage.drawer), _BOLD))
+    for drawer in (*passage.before, passage.drawer, *passage.after):
+        marked = drawer is passage.drawer
+        text = textwrap.indent(drawer.text.removesuffix("\n"), "> " if marked else "  ", lambda _: True)
+        print(styled(text, "" if marked else _DIM))
+    return None
+
+
+def drawers(
+    palace: Palace,
+    wing: Wing = None,
+    room: Room = None,
+    hall: Hall = None,
+    since: Since = None,
+    until: Until = None,
+    limit: Limit = 20,
+    offset: Annotated[int, typer.Option(min=0, metavar="N", help="Pass over this many first.")] = 0,
+    as_json: Json = False,
+) -> None:
+    _print_all(
+        palace.drawers(wing=wing, room=room, hall=hall, since=since, until=until, limit=limit, offset=offset),
+        as_json,
+    )
+
+
+def similar(
+    palace: Palace,
+    text: Annotated[str, typer.Argument(metavar="TEXT", help="The text, or - to read standard input.")],
+    threshold: Annotated[
+        float, typer.Option(min=0, max=1, metavar="COSINE", help="How near is near enough.")
+    ] = 0.9,
+    as_json: Json = False,
+) -> None:
+    _print_all(palace.similar(text_or_stdin(text), threshold), as_json)
+
+
+def status(palace: Palace, as_json: Json = False) -> None:
+    found = palace.status()
+    totals = ", ".join(counted(getattr(found, f"{noun}s"), noun) for noun in ("document", "drawer", "fact"))
+    lines = [f"{found.path}: {totals} (embedder {found.embedder}, store {found.store})"]
+    for wing, rooms in found.wings.items():
+        lines.append(f"{wing}  {sum(rooms.values()):,}")
+        lines += [
+            f"  {'└' if at == len(rooms) else '├'} {room}  {count:,}"
+            for at, (room, count) in enumerate(rooms.items(), 1)
+        ]
+    if not found.wings:
+        lines.append("It is empty. Start with `palace mine DIR`, or `palace mine --mode convos EXPORT.zip`.")
+    if found.failures:
+        lines += [
+            "Failures in the background (`palace doctor --fix` clears this list):",
+            *(f"  {f}" for f in found.failures),
+        ]
+    answer(as_json, found, "\n".join(lines))
+
+
+def explain(palace: Palace, id: Id, as_json: Json = False) -> None:
+    filing = palace.explain(id)
+    drawer = filing.drawer
+    text = (
+        f"{caption(drawer)}\nread by the parser {filing.format}, in the mode {filing.mode}\n"
+        f"room {drawer.room} ← {filing.room_by}\nhall {drawer.hall} ← {filing.hall_by}"
+    )
+    answer(as_json, filing, text)
+
+
+def export(
+    palace: Palace,
+    destination: Annotated[
+        Path | None, typer.Argument(metavar="PATH", help="Where to write. jsonl goes to stdout without one.")
+    ] = None,
+    format: Annotated[
+        str, typer.Option(metavar="NAME", help="jsonl, markdown, slack, chatgpt or claude.")
+    ] = "jsonl",
+    wing: Wing = None,
+    as_json: Json = False,
+) -> None:
+    written = palace.export(format, destination, wing=wing)
+    if destination:
+        answer(
+            as_json,
+            {"documents": written, "path": destination},
+            f"Wrote {counted(written, 'document')} to {destination}.",
+        )
+
+
+def _print_all(found: Sequence[Drawer], as_json: bool) -> None:
+    if as_json:
+        return answer(True, found, "")
+    for drawer in found:
+        print(styled(caption(drawer), _BOLD))
+        if drawer.heading:
+            print(styled(f"  ({drawer.heading})", _DIM))
+        cuts = [at for span in drawer.highlights for at in span] if isinstance(drawer, Hit) else []
+        text = "".join(
+            styled(part, _MATCH if at % 2 else "") for at, part in enumerate(split_at(drawer.text, cuts))
+        )
+        print(textwrap.indent(text.strip("\n").rstrip(), "  "))
+        if isinstance(drawer, Hit) and drawer.also_in:
+            print(styled(f"  also in: {', '.join(drawer.also_in)}", _DIM))
+        if isinstance(drawer, Hit) and drawer.explanation:
+            shares = " + ".join(f"{name} {share:.2f}" for name, share in drawer.explanation.items() if share)
+            print(styled(f"  score {drawer.score:.2f} = {shares}", _DIM))
+        say()
+    return None

@@ -1,0 +1,126 @@
+"""Finds plugins and loads each on its own, so that a broken one cannot stop the rest."""
+
+import hashlib
+import sys
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field
+from functools import cached_property
+from importlib.metadata import EntryPoint, entry_points
+from pathlib import Path
+from types import ModuleType
+
+import pluggy
+
+from palace_core import hookspecs
+from palace_core.errors import PluginError, describe
+from palace_core.registry import Registration, Registry
+
+
+@dataclass
+class Plugin:
+    name: str
+    origin: EntryPoint | Path | None
+    """An installed package's entry point, a file, or None for an object handed to `Palace`."""
+    module: object = None
+    added: list[Registration] = field(default_factory=list)
+    error: str | None = None
+    disabled: bool = False
+
+    @cached_property
+    def package(self) -> str:
+        if not isinstance(self.origin, EntryPoint):
+            return str(self.origin or "in this process")
+        return self.origin.dist.name if self.origin.dist else self.origin.module
+
+    @property
+    def version(self) -> str:
+        return self.origin.dist.version if isinstance(self.origin, EntryPoint) and self.origin.dist else ""
+
+    @property
+    def built_in(self) -> bool:
+        return isinstance(self.origin, EntryPoint) and self.origin.module.startswith("palace_plugins.")
+
+    @property
+    def label(self) -> str:
+        return f'the plugin "{self.name}" ({self.package})'
+
+    @cached_property
+    def code_print(self) -> str:
+        """Changes when any file of the plugin does."""
+        if not isinstance(self.origin, EntryPoint):
+            file = self.origin or getattr(sys.modules.get(type(self.module).__module__), "__file__", None)
+            return type(self.module).__qualname__ + (print_of(Path(file)) if file else "")
+        top = sys.modules[self.origin.module if self.built_in else self.origin.module.partition(".")[0]]
+        file = Path(top.__file__ or sys.modules[self.origin.module].__file__ or "")
+        return print_of(file.parent if file.stem == "__init__" else file)
+
+
+def print_of(path: Path) -> str:
+    """A hash of a file, or of all the files of a package."""
+    found = hashlib.sha256()
+    for file in sorted(path.rglob("*")) if path.is_dir() else [path]:
+        if "__pycache__" not in file.parts and file.is_file():
+            found.update(file.read_bytes())
+    return found.hexdigest()
+
+
+def new_manager() -> pluggy.PluginManager:
+    manager = pluggy.PluginManager("palace")
+    manager.add_hookspecs(hookspecs)
+    return manager
+
+
+def check_hooks(manager: pluggy.PluginManager, hooks: object) -> None:
+    """Raise unless `hooks` has at least one hook, and each is spelt as its specification is."""
+    manager.register(hooks)
+    try:
+        manager.check_pending()
+        callers = manager.get_hookcallers(hooks)
+        if not callers:
+            raise PluginError("it has no hook; is @hookimpl missing?")
+        if any(impl.wrapper or impl.hookwrapper for caller in callers for impl in caller.get_hookimpls()):
+            raise PluginError("hook wrappers are not supported")
+    finally:
+        manager.unregister(hooks)
+
+
+def load_plugins(extra: Iterable[object], disabled: Iterable[str]) -> list[Plugin]:
+    """In call order: files and objects as given, installed plugins by name, then the built-in ones."""
+    given = [
+        Plugin(Path(item).stem, Path(item).expanduser().absolute())
+        if isinstance(item, str | Path)
+        else Plugin(getattr(item, "__name__", type(item).__name__), None, item)
+        for item in extra
+    ]
+    installed = [Plugin(point.name, point) for point in entry_points(group="palace")]
+    plugins = given + sorted(installed, key=lambda plugin: (plugin.built_in, plugin.name, str(plugin.origin)))
+    trial, off = new_manager(), set(disabled)
+    for plugin in plugins:
+        plugin.disabled = plugin.name in off
+        if not plugin.disabled:
+            try:
+                _load(plugin, trial)
+            except (Exception, SystemExit) as error:
+                plugin.error = describe(error)
+    return plugins
+
+
+def _load(plugin: Plugin, trial: pluggy.PluginManager) -> None:
+    if plugin.origin is not None:
+        origin = plugin.origin
+        plugin.module = origin.load() if isinstance(origin, EntryPoint) else _run_file(origin)
+    check_hooks(trial, plugin.module)
+    register: Callable[..., None] | None = getattr(plugin.module, "palace_register", None)
+    if register is not None:
+        registry = Registry(plugin)
+        register(registry=registry)
+        plugin.added = registry._added
+
+
+def _run_file(file: Path) -> ModuleType:
+    # Compiled afresh: a cached .pyc can hide an edit made within the same second.
+    module = ModuleType(f"palace_plugin_file_{file.stem}")
+    module.__file__ = str(file)
+    sys.modules[module.__name__] = module
+    exec(compile(file.read_bytes(), file, "exec"), module.__dict__)
+    return module

@@ -1,0 +1,1 @@
+"""What agents use beside search: notes, diaries, facts, closets, tunnels and the wake-up."""

@@ -1,0 +1,183 @@
+"""The few lines that an agent reads first: who the user is, and what currently holds."""
+
+import math
+import re
+from collections import Counter
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from itertools import chain, zip_longest
+
+from palace_core.catalog.database import Db, get_meta
+from palace_core.catalog.terms import folded, terms
+from palace_core.entry import BytesEntry
+from palace_core.errors import PalaceError
+from palace_core.memory import aaak
+from palace_core.memory.closets import DRAWERS_WITH_KIND
+from palace_core.memory.facts import FactGraph
+from palace_core.memory.sentences import Sentence, sentences
+from palace_core.parts import Parts
+from palace_core.results import Fact, WakeUp
+from palace_core.search.query import FUNCTION_WORDS
+
+IDENTITY = "identity.txt"
+_LABELS = {"ID": "", "FACT": "Facts:", "DEC": "Decisions:", "PREF": "Preferences:", "NOTE": "Notes:"}
+_LABEL_OF_CUE = {"decision": "DEC", "preference": "PREF"}
+_LOOKED_AT = 400
+_PIECES = re.compile(r"[A-Za-z]+|\d{1,3}|\n|\S")
+Item = tuple[str, str]
+
+
+def wake_up(parts: Parts, graph: FactGraph, wing: str | None, tokens: int, shorthand: bool) -> WakeUp:
+    with parts.catalog.read() as db:
+        count = _counter(parts, db)
+        facts = graph.timeline()
+        queues = [_facts(db, facts, wing, shorthand), *_statements(db, facts, wing)]
+    items: list[Item] = []
+    # The kinds take turns, so that none crowds out the others. The identity goes first, up to half.
+    offers = [(item, tokens // 2) for item in _identity(parts)]
+    offers += [(item, tokens) for item in chain(*zip_longest(*queues)) if item]
+    offers += [(item, tokens) for item in _identity(parts)]
+    for item, budget in offers:
+        if item not in items and count(_rendered([*items, item], shorthand)) <= budget:
+            items.append(item)
+    text = _rendered(items, shorthand)
+    return WakeUp(text=text, tokens=count(text))
+
+
+def _counter(parts: Parts, db: Db) -> Callable[[str], int]:
+    """The agent's tokenizer is unknown. Take the embedder's count or a high estimate, whichever is more."""
+    if get_meta(db, "embedder"):
+        with suppress(PalaceError):
+            model = parts.embedding().model
+            model.count_tokens("")
+            return lambda text: max(model.count_tokens(text) + text.count("\n"), _estimate(text))
+    return _estimate
+
+
+def _estimate(text: str) -> int:
+    return math.ceil(
+        sum(
+            1 + len(piece) // 8 if piece.isascii() else len(piece.encode()) / 2
+            for piece in _PIECES.findall(text)
+        )
+    )
+
+
+def _identity(parts: Parts) -> list[Item]:
+    file = parts.catalog.folder / IDENTITY
+    text = BytesEntry(IDENTITY, file.read_bytes()).read_text() if file.is_file() else ""
+    return [
+        ("ID", line.strip())
+        for line in re.split(r"\n|(?<=[.!?])\s+(?=[A-Z])|(?<=[。！？])", text)
+        if line.strip()
+    ]
+
+
+def _facts(db: Db, facts: list[Fact], wing: str | None, shorthand: bool) -> list[Item]:
+    homes = db.execute(
+        "SELECT f.id, f.mined, coalesce(f.wing, d.wing) FROM facts f LEFT JOIN drawers d ON d.id = f.drawer"
+    )
+    mined, home = {}, {}
+    for fact_id, is_mined, its_wing in homes:
+        mined[fact_id], home[fact_id] = is_mined, its_wing
+    current = [f for f in facts if f.current and f.id in home and (not wing or home[f.id] in (None, wing))]
+    mentions = Counter(name for fact in current for name in (fact.subject, fact.object))
+    current.sort(key=lambda fact: fact.valid_from or fact.recorded_at, reverse=True)
+    current.sort(
+        key=lambda f: (
+            mined[f.id],
+            folded(wing or "") not in map(folded, (f.subject, f.object)),
+            -mentions[f.subject],
+        )
+    )
+    # Who is in which channel is worth a line or two, and no more.
+    chosen = [f for f in current if not mined[f.id]][:30] + [f for f in current if mined[f.id]][:2]
+    joint = "→" if shorthand else " "
+    return [("FACT", joint.join([f.subject, f.predicate.replace("_", " "), f.object])) for f in chosen]
+
+
+def _statements(db: Db, facts: list[Fact], wing: str | None) -> list[list[Item]]:
+    found = [sentence for sentence in _candidates(db, wing) if not _superseded(sentence, facts)]
+    days = sorted({sentence.drawer["date"] or "" for sentence in found})
+    recency = {day: (at + 1) / len(days) for at, day in enumerate(days)}
+    counts = Counter(term for sentence in found for term in sentence.terms)
+
+    def importance(sentence: Sentence) -> float:
+        drawer = sentence.drawer
+        recurring = sum(min(math.log(counts[term]), 2.5) for term in sorted(sentence.terms)) / len(
+            sentence.terms
+        )
+        weight = 1 + 3 * (drawer["kind"] == "note") + (drawer["room"] in ("decisions", "preferences"))
+        weight += 2 * (sentence.cue in _LABEL_OF_CUE) + 0.5 * bool(sentence.cue)
+        weight += 2 * (drawer["position"] == 0 and drawer["source"].lower().startswith("readme"))
+        length = min(len(sentence.terms), 7) / math.sqrt(len(sentence.terms) + 10)
+        return float(
+            weight
+            * sentence.independence
+            * length
+            * (1 + recency[drawer["date"] or ""] / 2)
+            * (1 + recurring / 4)
+        )
+
+    chosen: list[Sentence] = []
+    for sentence in sorted(found, key=importance, reverse=True)[:200]:
+        twin = next((other for other in chosen if sentence.overlap(other) >= 0.6), None)
+        if twin is None:
+            chosen.append(sentence)
+        elif (sentence.drawer["date"] or "") > (twin.drawer["date"] or ""):
+            chosen[chosen.index(twin)] = sentence  # of two statements on one matter, the later holds
+    items = [(_label(sentence), sentence.text) for sentence in chosen[:30]]
+    return [[item for item in items if item[0] == label] for label in ("DEC", "PREF", "NOTE")]
+
+
+def _candidates(db: Db, wing: str | None) -> Iterator[Sentence]:
+    seen = set()
+    for among in (
+        "d.room IN ('decisions', 'preferences')",
+        "o.kind = 'note'",
+        "d.hall IN ('facts', 'preferences', 'events')",
+    ):
+        rows = db.execute(
+            f"{DRAWERS_WITH_KIND} WHERE {among} AND language IS NULL AND o.kind != 'diary' AND d.wing = coalesce(?, d.wing)"
+            " ORDER BY d.date DESC, length(o.source) - length(replace(o.source, '/', '')), d.position, d.id LIMIT ?",
+            (wing, _LOOKED_AT),
+        )
+        for row in rows:
+            if row["id"] not in seen:
+                seen.add(row["id"])
+                yield from sentences(row)
+
+
+def _superseded(sentence: Sentence, facts: list[Fact]) -> bool:
+    """It is cited by a fact that has ended, or names that fact's object and nothing that replaced it."""
+    for fact in (fact for fact in facts if fact.valid_to and not fact.current):
+        if fact.drawer == sentence.drawer["id"]:
+            return True
+        if _names(sentence, fact.object):
+            now = [
+                f.object
+                for f in facts
+                if f.current and (f.subject, f.predicate) == (fact.subject, fact.predicate)
+            ]
+            if not any(_names(sentence, name) for name in now):
+                return True
+    return False
+
+
+def _names(sentence: Sentence, name: str) -> bool:
+    wanted = set(terms(name)) - FUNCTION_WORDS
+    return bool(wanted) and wanted <= sentence.terms
+
+
+def _label(sentence: Sentence) -> str:
+    by_room = {"decisions": "DEC", "preferences": "PREF"}.get(sentence.drawer["room"])
+    return _LABEL_OF_CUE.get(sentence.cue or "") or by_room or "NOTE"
+
+
+def _rendered(items: list[Item], shorthand: bool) -> str:
+    lines = []
+    for label, heading in _LABELS.items():
+        if texts := [text for its_label, text in items if its_label == label]:
+            plain = [heading, *(f"- {text}" for text in texts)] if heading else [" ".join(texts)]
+            lines += [aaak.field(label, texts)] if shorthand else plain
+    return "\n".join(lines)

@@ -1,0 +1,98 @@
+"""Recognises credentials, so that they are masked before anything is stored or embedded."""
+
+import re
+from collections.abc import Iterator
+
+Edit = tuple[int, int, str]
+MASK = "[secret masked]"
+
+_KEY_FILE = re.compile(
+    r"(\.env(\.(?!example$|sample$|template$|dist$).*)?|.*\.env|\.envrc|[._]netrc|\.pgpass|\.pypirc|\.npmrc"
+    r"|\.git-credentials|id_(rsa|dsa|ecdsa|ed25519)(?!.*\.pub$).*|.*\.(pem|key|p12|pfx|jks|keystore|ppk))",
+    re.IGNORECASE,
+)
+_KEY_KINDS = ("api", "access", "secret", "private", "account", "auth")
+_TOKEN = r"[A-Za-z0-9_-]"
+_GAP = r"(?:[\s>\"',#]|\\[rn]){0,40}+"
+# Each begins with a literal, which the regex engine finds at the speed of a substring search.
+_TOKENS = [
+    rf"sk-(?={_TOKEN}{{0,200}}[A-Z0-9]){_TOKEN}{{20,}}",
+    r"sk_(?:live|test)_[A-Za-z0-9]{16,}",
+    r"rk_(?:live|test)_[A-Za-z0-9]{16,}",
+    r"whsec_[A-Za-z0-9+/=]{24,}",
+    r"gh[pousr]_[A-Za-z0-9]{30,}",
+    r"github_pat_[A-Za-z0-9_]{22,}",
+    rf"glpat-{_TOKEN}{{20,}}",
+    r"xox[abeoprs](?:\.xox[bp])?-[A-Za-z0-9-]{10,}",
+    r"xapp-\d-[A-Za-z0-9-]{20,}",
+    r"A[KS]IA[A-Z0-9]{16}(?![A-Za-z0-9])",
+    rf"AIza{_TOKEN}{{30,}}",
+    rf"ya29\.{_TOKEN}{{30,}}",
+    rf"GOCSPX-{_TOKEN}{{20,}}",
+    r"hf_[A-Za-z0-9]{30,}",
+    r"gsk_[A-Za-z0-9]{40,}",
+    r"xai-[A-Za-z0-9]{40,}",
+    r"npm_[A-Za-z0-9]{36,}",
+    rf"pypi-AgE{_TOKEN}{{40,}}",
+    rf"SG\.{_TOKEN}{{16,64}}\.{_TOKEN}{{30,}}",
+    r"do[opr]_v1_[a-f0-9]{64}",
+    r"shp(?:at|ca|pa|ss)_[a-fA-F0-9]{32}",
+    r"LTAI[A-Za-z0-9]{12,}",
+    r"AKID[A-Za-z0-9]{32}",
+    r"AGE-SECRET-KEY-1[A-Z0-9]{50,}",
+    rf"eyJ(?<!{_TOKEN}eyJ){_TOKEN}{{8,}}+\.eyJ{_TOKEN}{{8,}}+\.{_TOKEN}{{8,}}",
+]
+# In these, the group is the secret.
+_IN_CONTEXT = [
+    rf"-----BEGIN [A-Z ]{{0,20}}PRIVATE KEY(?: BLOCK)?-----{_GAP}((?:{_GAP}(?:[A-Za-z0-9+/=]{{16,}}+"
+    rf"|(?:Proc-Type|DEK-Info|Version|Comment): [^\n\\]*+|[A-Za-z0-9+/=]++(?={_GAP}(?:-----END|=))))++)",
+    r"://[^\s/:@]{0,64}+:(?![$<{*%\[]|pass(?:word)?@)([^\s/@]{4,200}+)@",
+    r"hooks\.slack\.com/services/([A-Za-z0-9/]{20,})",
+    rf"/api/webhooks/\d+/({_TOKEN}{{40,}})",
+    r"earer (?=[^\s\d]{0,60}\d)([A-Za-z0-9_.~+/=-]{20,})",
+    r"uthorization: Basic ([A-Za-z0-9+/=]{12,})",
+]
+_PATTERNS = [re.compile(pattern) for pattern in _TOKENS + _IN_CONTEXT]
+_NAMED = [
+    re.compile(
+        rf"{name}[\"']?[ \t]{{0,4}}(?:[:=：]|:=|=>)[ \t]{{0,4}}[\"']?([a-z0-9_+/=~!@#$%^&*.-]{{12,}}+)(?![(\[])"
+    )
+    for name in ("secret", "token", "passw(?:or)?d", "密[码钥]", *(f"{kind}[_ -]?key" for kind in _KEY_KINDS))
+]
+_LOWER_ASCII = str.maketrans("ABCDEFGHIJKLMNOPQRSTUVWXYZ", "abcdefghijklmnopqrstuvwxyz")
+_CODE_NAME = re.compile(r"[$@]?(?:[A-Za-z]{2,}+\d{0,3}+(?:[._/-]++|$))++")
+_INSIDE_A_WORD = re.compile(r"(?<!\\)[A-Za-z0-9]")
+
+
+def is_key_file(name: str) -> bool:
+    return bool(_KEY_FILE.fullmatch(name))
+
+
+def secret_edits(text: str) -> list[Edit]:
+    """What to replace with what. Line breaks inside a secret stay, so line numbers hold."""
+    edits: list[Edit] = []
+    for start, end in sorted(_spans(text), key=lambda span: (span[0], -span[1])):
+        if not edits or start >= edits[-1][1]:
+            edits.append((start, end, MASK + "\n" * text.count("\n", start, end)))
+    return edits
+
+
+def _spans(text: str) -> Iterator[tuple[int, int]]:
+    for pattern in _PATTERNS:
+        for found in pattern.finditer(text):
+            inside_a_word = found.start() and _INSIDE_A_WORD.match(text, found.start() - 1)
+            if pattern.groups or not inside_a_word:
+                yield found.span(pattern.groups)
+    lowered = text.lower()
+    if len(lowered) != len(text):
+        lowered = text.translate(_LOWER_ASCII)
+    for pattern in _NAMED:
+        for found in pattern.finditer(lowered):
+            if _looks_random(text[found.start(1) : found.end(1)]):
+                yield found.span(1)
+
+
+def _looks_random(value: str) -> bool:
+    """Tells a credential from the name of a variable that holds one."""
+    mixed = any(c.isdigit() for c in value) and any(c.isalpha() for c in value)
+    return mixed and len(set(value)) >= 8 and not _CODE_NAME.fullmatch(value)

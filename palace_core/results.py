@@ -1,0 +1,187 @@
+"""What `Palace` answers with, beyond drawers and hits."""
+
+from typing import Literal
+
+from palace_core.model import Drawer, Model, Text, Time
+from palace_core.pipeline.report import MineReport
+
+
+class Note(Model):
+    """Something written straight into the palace. No mine ever removes it."""
+
+    text: Text
+    wing: Text
+    room: Text | None = None
+    hall: Text | None = None
+    """With `room`, left to the classifiers if not given."""
+    source: Text = ""
+    author: Text = ""
+    date: Time | None = None
+    """Now, if not given."""
+    topic: Text | None = None
+    """Makes it an entry of the author's diary."""
+
+
+class Shelf(Model):
+    wing: str
+    room: str
+    hall: str
+    drawers: int
+
+
+class Status(Model):
+    path: str
+    documents: int
+    drawers: int
+    facts: int
+    wings: dict[str, dict[str, int]]
+    """Drawers by wing and room."""
+    halls: dict[str, int]
+    embedder: str
+    store: str
+    failures: list[str]
+    """The latest failures of work done in the background, such as an editor's hooks."""
+
+
+class KnownSource(Model):
+    location: str
+    mode: str
+    wing: str | None
+    mined_at: str
+    report: MineReport
+
+
+class Passage(Model):
+    """A drawer between its neighbours."""
+
+    drawer: Drawer
+    before: tuple[Drawer, ...]
+    after: tuple[Drawer, ...]
+
+
+class Filing(Model):
+    """Why a drawer is where it is: `plugin: rule`, for its room and for its hall."""
+
+    drawer: Drawer
+    mode: str
+    format: str
+    room_by: str
+    hall_by: str
+
+
+class Forgotten(Model):
+    kind: Literal["drawer", "document", "wing"]
+    name: str
+    documents: int
+    drawers: int
+
+
+class Fact(Model):
+    """True from `valid_from` up to, and not including, `valid_to`. None is an open end."""
+
+    id: str
+    subject: str
+    predicate: str
+    object: str
+    valid_from: str | None
+    valid_to: str | None
+    recorded_at: str
+    ended_at: str | None
+    """When the palace learnt that it had ended."""
+    current: bool
+    confidence: float
+    drawer: str | None
+    source: str | None
+
+
+class FactChange(Model):
+    fact: Fact
+    new: bool
+    closed: tuple[Fact, ...] = ()
+    """The facts that this one brought to an end."""
+
+
+class FactStats(Model):
+    entities: int
+    facts: int
+    current: int
+    expired: int
+    predicates: list[str]
+
+
+class ClosetLine(Model):
+    text: str
+    drawers: tuple[str, ...]
+    date: str | None
+
+
+class Closet(Model):
+    """A room in a few sentences, each taken whole from the drawers that it names."""
+
+    wing: str
+    room: str
+    drawers: int
+    lines: tuple[ClosetLine, ...]
+    text: str
+
+
+class WakeUp(Model):
+    text: str
+    tokens: int
+
+
+class Tunnel(Model):
+    """Rooms on one topic in different wings."""
+
+    room: str
+    ends: tuple[tuple[str, str], ...]
+    """Each is a wing and a room."""
+    wings: tuple[str, ...]
+    halls: tuple[str, ...]
+    drawers: int
+    recent: str | None
+    by: Literal["name", "meaning", "hand"]
+    label: str = ""
+
+
+class Step(Model):
+    """A room reached on a walk."""
+
+    room: str
+    wings: tuple[str, ...]
+    halls: tuple[str, ...]
+    drawers: int
+    hop: int
+    via: tuple[str, ...] = ()
+    """The wings whose halls lead here from the hop before, or the tunnel that does."""
+
+
+class Agent(Model):
+    """`agents/<name>.json` in the palace."""
+
+    name: str
+    focus: str = ""
+    wing: str
+    """Where its diary is kept."""
+
+
+class DiaryEntry(Model):
+    id: str
+    agent: str
+    topic: str
+    date: str
+    text: str
+
+
+class Check(Model):
+    name: str
+    ok: bool
+    detail: str
+    fixed: bool = False
+
+
+class Reindexed(Model):
+    embedder: str
+    store: str
+    drawers: int
+    embedded: int

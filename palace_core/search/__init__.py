@@ -1,0 +1,1 @@
+"""Search: candidates by words and by vectors, ranked together in their context."""

@@ -1,0 +1,58 @@
+"""A query, taken apart. No part of it ever reaches FTS5 as syntax."""
+
+import re
+from dataclasses import dataclass
+from datetime import UTC, datetime
+
+from palace_core.catalog.terms import folded, located_terms, terms
+from palace_core.search.dates import Period, period_in
+from palace_core.text import UNSPACED, merged_spans, storable
+
+MAX_CHARACTERS = 4000
+_MAX_TERMS = 96
+_PHRASE = re.compile(r'"([^"]+)"|“([^”]+)”')
+_UNSPACED = re.compile(f"[{UNSPACED}]")
+# In a question these are frequent; in a palace they can be rare, and would then count as telling.
+FUNCTION_WORDS = frozenset(
+    terms(
+        "a about an and any are as at be been being but by can could did do does done for from had has have he"
+        " her him his how i if in into is it its kind many me much my of on or our s she should so some t than"
+        " that the their them then there these they this those to type us was we were what when where which who"
+        " whom whose why will with would you your"
+        " 什么 哪里 哪个 哪些 怎么 怎样 如何 为什么 为何 多少 是否 我们 的 了 是 在 吗 呢 谁 和 有 我"
+    )
+)
+_FUNCTION_WORD_WEIGHT = 0.1
+_SINGLE_CHARACTER_WEIGHT = 0.4
+
+
+@dataclass(frozen=True)
+class Query:
+    text: str
+    weights: dict[str, float]
+    """By term, in the query's order."""
+    phrases: tuple[str, ...]
+    """What stood in quotes. Every hit must hold them all."""
+    period: Period | None
+
+    @classmethod
+    def parse(cls, text: str) -> "Query":
+        text = storable(text)[:MAX_CHARACTERS].strip()
+        weights = {term: _weight(term) for term in list(dict.fromkeys(terms(text)))[:_MAX_TERMS]}
+        phrases = tuple(filter(None, (folded(plain or curly) for plain, curly in _PHRASE.findall(text))))
+        return cls(text, weights, phrases, period_in(text, datetime.now(UTC).date()))
+
+    @property
+    def telling(self) -> list[str]:
+        """Its terms less the function words, unless it has no others."""
+        return [term for term in self.weights if term not in FUNCTION_WORDS] or list(self.weights)
+
+    def highlights(self, text: str) -> tuple[tuple[int, int], ...]:
+        wanted = {term for term in self.telling if self.weights[term] >= max(self.weights.values())}
+        return merged_spans((start, end) for term, start, end in located_terms(text) if term in wanted)
+
+
+def _weight(term: str) -> float:
+    if term in FUNCTION_WORDS:
+        return _FUNCTION_WORD_WEIGHT
+    return _SINGLE_CHARACTER_WEIGHT if len(term) == 1 and _UNSPACED.match(term) else 1.0

@@ -1,0 +1,1 @@
+"""Looking after a palace: corrections, forgetting, reindexing, checks and backups."""

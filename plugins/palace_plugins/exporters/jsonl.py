@@ -1,0 +1,20 @@
+"""One drawer a line, each document's in order."""
+
+from collections.abc import Iterable
+from contextlib import nullcontext
+from pathlib import Path
+from typing import TextIO
+
+from palace_core import StoredDocument, json_text
+
+
+class JsonLines:
+    def export(self, documents: Iterable[StoredDocument], destination: Path | None, out: TextIO) -> int:
+        written = 0
+        with (
+            destination.open("w", encoding="utf-8", newline="\n") if destination else nullcontext(out) as file
+        ):
+            for document in documents:
+                file.writelines(json_text(drawer) + "\n" for drawer in document.drawers)
+                written += 1
+        return written
