@@ -12,6 +12,8 @@ from palace_core.errors import PalaceError
 MAX_FILE_BYTES = 50 * 2**20
 _HEAD_BYTES = 64 * 2**10
 _STREAM_SAMPLE_BYTES = 4 * 2**20
+# Enough to tell by, and so little that one bad byte further on costs one character, not the file.
+_TELLING_BYTES = 2048
 _UNICODE = ["ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"]
 _LEGACY = ["gb18030", "big5", "cp932", "euc-jp", "cp949", "cp1252", "cp1251"]
 # Pages of ASCII would outvote the one Chinese comment that tells the encoding.
@@ -117,9 +119,11 @@ class Entry:
         import chardet
 
         legacy = [self._decoding.stated] if self._decoding.stated else _LEGACY
-        sample = _ASCII_RUN.sub(b"", sample)
         found = chardet.detect(
-            sample, max_bytes=len(sample) + 1, include_encodings=_UNICODE + legacy, no_match_encoding="utf-8"
+            _ASCII_RUN.sub(b"", sample),
+            max_bytes=_TELLING_BYTES,
+            include_encodings=_UNICODE + legacy,
+            no_match_encoding="utf-8",
         )["encoding"]
         return "utf-8" if found in (None, "ascii") else str(found).lower()
 

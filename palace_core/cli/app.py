@@ -58,8 +58,14 @@ def main(arguments: Sequence[str] | None = None) -> NoReturn:
 
 def run(arguments: list[str]) -> int:
     folders, plugins, words = _scan(arguments)
+    code = _run(arguments, folders[-1] if folders else None, plugins, words)
+    # An editor takes any other code from a hook as an order to stop, even when the config is broken.
+    return DONE if words[:1] == ["hook"] else code
+
+
+def _run(arguments: list[str], folder: str | None, plugins: list[str], words: list[str]) -> int:
     try:
-        with Palace(folders[-1] if folders else None, plugins=plugins) as palace:
+        with Palace(folder, plugins=plugins) as palace:
             _app(palace, words)(args=arguments or ["--help"], prog_name="palace")
     except SystemExit as done:
         return done.code if isinstance(done.code, int) else FAILED if done.code else DONE
