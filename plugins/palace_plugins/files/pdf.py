@@ -19,7 +19,7 @@ MAX_BYTES = 256 * 2**20
 _EXIT_MEMORY = 3
 _PAGES_LEFT_OUT = {
     "scanned": "a scanned PDF page, which has no text; run OCR on the file",
-    "damaged": "a damaged PDF page",
+    "damaged": "a PDF page that is damaged or too complex",
 }
 
 
@@ -54,7 +54,7 @@ class PdfParser:
             for fault, count in faults.items():
                 yield Skip(path=entry.path, reason=_PAGES_LEFT_OUT[fault], count=count, part=True)
         elif faults["damaged"]:
-            raise PalaceError("not a readable PDF (its pages are damaged); download or save it again")
+            raise PalaceError("not a readable PDF (its pages are damaged or too complex); save it again")
         elif faults["scanned"]:
             yield Skip(path=entry.path, reason="a scanned PDF, which has no text; run OCR on it")
         else:

@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 from pypdf import PdfWriter
 
 from palace_core import PalaceError
+from palace_core.testing import ParserConformance
 from palace_plugins.files.pdf import PdfParser
 
 PAGE = """<!doctype html><title>Harbour café</title><style>p {color: red}</style>
@@ -205,3 +206,28 @@ def test_a_damaged_word_document_gives_its_text_or_a_clear_refusal(read, offset,
         assert read("a.docx", whole[:offset] + noise + whole[offset + len(noise) :])[0].text == "Words.\n"
     except PalaceError as error:
         assert "Word document" in str(error)
+
+
+SAMPLES = {
+    "text": ("a.txt", "Words.\n"),
+    "markdown": ("a.md", "# Tides\nWords.\n"),
+    "rst": ("a.rst", "Tides\n=====\nWords.\n"),
+    "code": ("a.py", "def tide():\n    pass\n"),
+    "html": ("a.html", PAGE),
+    "notebook": ("a.ipynb", '{"cells": [{"source": "tide()"}]}'),
+    "docx": ("a.docx", docx(document=paragraph("Words."))),
+    "pdf": ("a.pdf", pdf(WORDS)),
+}
+
+
+@pytest.mark.parametrize("name", SAMPLES)
+class TestFileParsers(ParserConformance):
+    @pytest.fixture
+    def parser(self, read, name):
+        return read.parsers[name]
+
+    @pytest.fixture
+    def samples(self, name, tmp_path):
+        path, content = SAMPLES[name]
+        (tmp_path / path).write_bytes(content if isinstance(content, bytes) else content.encode())
+        return [tmp_path / path]

@@ -8,6 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from palace_core import Document, PalaceError, Skip
+from palace_core.testing import ParserConformance
 from palace_plugins.transcripts.claude_code import ClaudeCodeParser
 from palace_plugins.transcripts.codex import CodexParser
 from palace_plugins.transcripts.gemini_cli import GeminiCliParser
@@ -319,3 +320,13 @@ def test_side_files_are_never_mined(palace, write, options):
 def test_a_project_keeps_files_that_only_share_a_side_files_name(palace, write):
     write("sessions/models.py", "pass")
     assert "port = 80" in mined(palace, write("config.toml", "port = 80").parent)
+
+
+class TestLogParsers(ParserConformance):
+    @pytest.fixture(params=LOGS)
+    def parser(self, request):
+        return request.param(request.param.Settings())
+
+    @pytest.fixture
+    def samples(self, parser, write):
+        return [write("a.jsonl", LOGS[type(parser)])]
