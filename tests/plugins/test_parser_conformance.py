@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 from palace_core import Document, Registry, Section
-from palace_core.testing.conformance import ParserConformance
+from palace_core.testing import ParserConformance
 
 CASES = Path(__file__).parents[1] / "cases"
 TIME = "2025-03-01T09:00:00Z"

@@ -25,9 +25,10 @@ _TWO_TOKENS = re.compile("[\u4e00-\u9fff]")
 
 class OpenAIEmbedder:
     class Settings(Model):
-        url: HttpUrl
+        # Both are needed, but `palace config` sets one at a time.
+        url: HttpUrl | None = None
         """What comes before `/embeddings`, such as `http://localhost:11434/v1`."""
-        model: str = Field(min_length=1)
+        model: str = ""
         key_env: str = Field(default="OPENAI_API_KEY", pattern="^[A-Z_][A-Z0-9_]*$")
         """The name of the environment variable that holds the key."""
         dimensions: int | None = Field(default=None, gt=0)
@@ -38,13 +39,19 @@ class OpenAIEmbedder:
 
         @field_validator("url")
         @classmethod
-        def _holds_no_key(cls, url: HttpUrl) -> HttpUrl:
-            if url.username or url.password or url.query:
+        def _holds_no_key(cls, url: HttpUrl | None) -> HttpUrl | None:
+            if url and (url.username or url.password or url.query):
                 raise ValueError("leave out any user, password or query; the key comes from the environment")
             return url
 
     def __init__(self, settings: Settings) -> None:
+        if not (settings.url and settings.model):
+            raise PalaceError(
+                'the embedder "openai" needs a server and a model. Run'
+                " `palace config settings.openai.url URL` and `palace config settings.openai.model NAME`."
+            )
         self._settings = settings
+        self._is_local = settings.url.host in _LOOPBACK
         self._url = str(settings.url).rstrip("/").removesuffix("/embeddings") + "/embeddings"
         self.max_tokens = settings.max_tokens
         # Not the address, so that a server can move.
@@ -96,7 +103,7 @@ class OpenAIEmbedder:
             if attempt == settings.retries or wait > _LONGEST_WAIT:
                 break
             time.sleep(wait)
-        raise UnavailableError(f"the embedder at {self._url} is not available ({fault})")
+        raise UnavailableError(f"the embedder at {self._url} is not available ({fault}).")
 
     def _vectors(self, response: "httpx2.Response", count: int) -> Vectors:
         import numpy as np
@@ -141,7 +148,7 @@ class OpenAIEmbedder:
             headers={"Authorization": f"Bearer {self._key}"} if self._key else {},
             timeout=httpx2.Timeout(self._settings.timeout, connect=min(self._settings.timeout, 10)),
             follow_redirects=False,
-            trust_env=self._settings.url.host not in _LOOPBACK,  # a proxy would take text off the machine
+            trust_env=not self._is_local,  # a proxy would take text off the machine
         )
 
 

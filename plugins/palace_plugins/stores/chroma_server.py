@@ -85,9 +85,9 @@ class ChromaServerStore:
         try:
             response = self._http.request(method, self._collections + path, json=body)
         except httpx2.RequestError as error:
-            raise UnavailableError(f"{self._server} cannot be reached ({type(error).__name__})") from error
+            raise UnavailableError(f"{self._server} cannot be reached ({type(error).__name__}).") from error
         if response.status_code in _NOT_DAMAGE:
-            raise UnavailableError(f"{self._server} answered {response.status_code}")
+            raise UnavailableError(f"{self._server} answered {response.status_code}.")
         if not response.is_success:
             raise RuntimeError(f"{self._server} answered {response.status_code}: {response.text[:200]!r}")
         return response.json()

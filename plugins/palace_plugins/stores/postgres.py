@@ -111,7 +111,7 @@ class PgvectorStore:
         ) as error:
             self.close()
             reason = str(error).partition("\n")[0]
-            raise UnavailableError(f"PostgreSQL cannot be used ({reason})") from error
+            raise UnavailableError(f"PostgreSQL cannot be used ({reason}).") from error
 
     def _connect(self) -> "Connection[Any]":
         import psycopg

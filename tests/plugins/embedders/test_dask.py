@@ -12,7 +12,7 @@ import pytest
 from pydantic import ValidationError
 
 from palace_core import PalaceError, UnavailableError
-from palace_core.testing.conformance import EmbedderConformance
+from palace_core.testing import EmbedderConformance
 from palace_plugins.embedders.cluster import DaskEmbedder
 from palace_plugins.embedders.hashing import HashEmbedder
 from palace_plugins.embedders.minilm import MiniLM
@@ -94,6 +94,16 @@ def test_a_worker_with_other_weights_is_refused(cluster):
     with pytest.raises(PalaceError, match="has another model"):
         embedder.embed(["a", "b"])
     embedder.shutdown()
+
+
+def test_a_mine_on_the_cluster_equals_a_local_one(cluster, make_palace, tmp_path):
+    for n in range(40):
+        (tmp_path / f"{n}.txt").write_text(f"Invoice {n} goes out on Monday.")
+    settings = {"dask": {"scheduler": cluster.scheduler.address, "wraps": "hash"}, "hash": {"dimensions": 64}}
+    remote, local = make_palace(embedder="dask", settings=settings), make_palace(settings=settings)
+    assert remote.mine(tmp_path).embedded == local.mine(tmp_path).embedded == 40
+    assert remote.search("invoice 7") == local.search("invoice 7")
+    assert remote.reindex(embedder="hash").embedded == local.reindex(embedder="dask").embedded == 0
 
 
 def test_a_worker_killed_mid_run_changes_no_vector(cluster, embedder, minilm):

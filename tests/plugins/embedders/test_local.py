@@ -11,7 +11,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from palace_core import PalaceError
-from palace_core.testing.conformance import EmbedderConformance
+from palace_core.testing import EmbedderConformance
 from palace_plugins.embedders.hashing import HashEmbedder
 from palace_plugins.embedders.minilm import WEIGHTS, MiniLM
 

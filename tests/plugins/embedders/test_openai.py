@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 from pydantic import ValidationError
 
 from palace_core import PalaceError, UnavailableError
-from palace_core.testing.conformance import EmbedderConformance
+from palace_core.testing import EmbedderConformance
 from palace_plugins.embedders.endpoint import OpenAIEmbedder
 
 TEXTS = ["Invoices go out on Mondays.", "Sessions expire.", "发票"]
@@ -175,3 +175,30 @@ def test_the_token_estimate_is_on_the_high_side(dead_url, minilm, text):
 def test_any_text_is_cut_to_fit(dead_url, text):
     embedder = client(dead_url, max_tokens=16)
     assert 0 < embedder.count_tokens(embedder._fitted(text)) <= 16
+
+
+def test_the_url_and_model_can_be_set_one_at_a_time(palace, endpoint):
+    palace.add("Invoices go out on Mondays.", "shop")
+    palace.configure("settings.openai.model", "all-minilm")
+    with pytest.raises(PalaceError, match=r"settings\.openai\.url"):
+        palace.reindex(embedder="openai")
+    palace.configure("settings.openai.url", endpoint.url)
+    assert palace.reindex(embedder="openai").embedded == 1
+
+
+def test_an_outage_delays_indexing_and_loses_nothing(make_palace, endpoint, tmp_path):
+    settings = {"openai": {"url": endpoint.url, "model": "all-minilm", "retries": 0}}
+    palace, undisturbed = (make_palace(embedder="openai", settings=settings) for _ in range(2))
+    for name, text in zip("abc", TEXTS, strict=True):
+        (tmp_path / f"{name}.txt").write_text(text, "utf-8")
+    endpoint.faults = [(503, {}, "loading")] * 100
+    report = palace.mine(tmp_path)
+    assert (report.added, report.failed, report.embedded) == (3, 0, 0)
+    assert "not available" in report.warnings[0]
+    assert palace.search("invoices")[0].source == "a.txt"
+
+    endpoint.faults = []
+    assert palace.mine(tmp_path).embedded == 3
+    undisturbed.mine(tmp_path)
+    assert palace.drawers() == undisturbed.drawers()
+    assert palace.similar("When are bills sent?", threshold=0)[0].source == "a.txt"

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from palace_core import PalaceError
-from palace_core.testing.conformance import EmbedderConformance
+from palace_core.testing import EmbedderConformance
 from palace_plugins.embedders.transformer import CrossEncoder, SentenceTransformer
 
 needs_extra = pytest.mark.skipif(not find_spec("sentence_transformers"), reason="needs its extra")

@@ -5,10 +5,13 @@ import sys
 import time
 from pathlib import Path
 
+import httpx2
 import numpy as np
 import pytest
 
 from palace_core import StorePlace, StoreRecord
+
+COLLECTIONS = "/api/v2/tenants/default_tenant/databases/default_database/collections"
 
 
 class ChromaServer:
@@ -30,6 +33,11 @@ class ChromaServer:
                     return
             time.sleep(0.05)
         pytest.fail("chroma run ended at once")
+
+    def sizes(self):
+        with httpx2.Client(base_url=self.url + COLLECTIONS, trust_env=False) as http:
+            found = http.get(self.url + COLLECTIONS).json()
+            return [http.get(f"{collection['id']}/count").json() for collection in found]
 
     def stop(self):
         self._process.kill()

@@ -12,7 +12,7 @@ from pathlib import Path
 import pytest
 
 from palace_core import PalaceError
-from palace_core.testing.conformance import StoreConformance
+from palace_core.testing import StoreConformance
 from palace_plugins.stores.chroma import ChromaStore
 
 

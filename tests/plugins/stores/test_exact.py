@@ -7,7 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from palace_core import StorePlace, StoreRecord
-from palace_core.testing.conformance import StoreConformance
+from palace_core.testing import StoreConformance
 from palace_plugins.stores.exact import ExactStore
 
 

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from palace_core import StoreRecord, UnavailableError
-from palace_core.testing.conformance import StoreConformance
+from palace_core.testing import StoreConformance
 from palace_plugins.stores.chroma_server import ChromaServerStore
 from palace_plugins.stores.postgres import PgvectorStore
 
