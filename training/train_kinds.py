@@ -44,7 +44,7 @@ def read(*files: Path) -> list[Example]:
         if line.startswith("["):
             label = line.strip("[]")
         elif line and not line.startswith("#"):
-            examples += [Example(text, label) for text in line.split("|")]
+            examples.append(Example(line.strip(), label))
     return examples
 
 
@@ -57,8 +57,9 @@ def varied(passages: list[Example]) -> list[Example]:
         forms = {text, f"{speakers[len(text) % len(speakers)]}: {text}"}
         forms |= {traditional(form) for form in forms}
         examples += [Example(form, label, 0.5) for form in sorted(forms)]
-    for text, label, _ in read(HERE / "cues.txt"):
-        examples += [Example(form, label, PHRASE_WEIGHT) for form in sorted({text, traditional(text)})]
+    for line, label, _ in read(HERE / "cues.txt"):
+        phrases = {*line.split("|"), *traditional(line).split("|")}
+        examples += [Example(phrase, label, PHRASE_WEIGHT) for phrase in sorted(phrases)]
     return examples
 
 
@@ -104,7 +105,7 @@ def train(passages: list[Example], file: Path) -> None:
     scale = np.abs(tables).max(axis=(1, 2)) / 127
     tables = np.rint(tables / scale[:, None, None]).astype(np.int8)
     # Rows are numbered in 16 bits, and row 0 is the empty one.
-    strongest = np.argsort(-np.abs(tables).max(axis=(0, 2)), kind="stable")[:50_000]
+    strongest = np.argsort(-np.abs(tables).max(axis=(0, 2)), kind="stable")[:30_000]
     slots = np.union1d(strongest, [0]).astype(np.uint32)
     vector = blend_model.coef_.T[-embed(["a"]).size :] * VECTOR_SCALE
     vector_scale = np.abs(vector).max() / 127

@@ -10,7 +10,7 @@ from vocabulary import common_words, embed
 
 from palace_plugins.classifiers.topics import TABLE, terms
 
-LISTED, HINT, RELATED = 10, 4, 5
+LISTED, HINT, RELATED = 10, 4, 7
 TOO_COMMON = 700
 """The most frequent words are said in every conversation, whatever their vectors resemble."""
 
@@ -26,8 +26,9 @@ def listed() -> dict[str, dict[str, int]]:
 
 
 def related(topics: dict[str, dict[str, int]]) -> dict[str, dict[str, int]]:
-    """Common words that lie near a topic's own words, and clearly nearer than to any other's."""
-    words = [word for word in common_words()[TOO_COMMON:] if len(word) > 3]
+    """Common words that lie near a topic's own words, weighted by how near."""
+    common = set(terms(" ".join(common_words()[:TOO_COMMON])))
+    words = [word for word in common_words() if len(word) > 3 and terms(word)[0] not in common]
     vectors = embed(words)
     mean = vectors.mean(axis=0)
 
@@ -37,12 +38,14 @@ def related(topics: dict[str, dict[str, int]]) -> dict[str, dict[str, int]]:
     nearness = []
     for own in topics.values():
         seeds = centred(embed([word for word, weight in own.items() if word.isascii() and weight == LISTED]))
-        nearness.append(np.sort(centred(vectors) @ seeds.T)[:, -4:].mean(axis=1))
+        centre = seeds.mean(axis=0) / np.linalg.norm(seeds.mean(axis=0))
+        closest = np.sort(centred(vectors) @ seeds.T)[:, -3:].mean(axis=1)
+        nearness.append((closest + centred(vectors) @ centre) / 2)
     found = {}
     for word, row in zip(words, np.transpose(nearness), strict=True):
-        second, best = np.sort(row)[-2:]
-        if (weight := min(round((best - max(second, 0.25)) * 25), RELATED)) > 1:
-            found[word] = {list(topics)[row.argmax()]: weight}
+        weights = np.minimum(np.rint((row - max(np.sort(row)[-3], 0.18)) * 28), RELATED)
+        if near := {topic: int(weight) for topic, weight in zip(topics, weights, strict=True) if weight > 1}:
+            found[word] = near
     return found
 
 

@@ -26,7 +26,7 @@ class Folders:
             return None
         if room := slug(document.channel):
             return Placement(name=room, rule=f"the channel {document.channel}")
-        if document.turns or mode == "convos":
+        if document.turns or mode in ("convos", "direct"):  # their sources are not paths
             return None
         return self._by_folder(document.source.rpartition("/")[0], wing.project or wing.wing or "")
 

@@ -11,6 +11,9 @@ from palace_plugins.classifiers.cues import READ, SLOT_BITS, cues
 
 WEIGHTS = Path(__file__).with_name("weights.npz")
 _VECTOR_STEPS = 4096
+# The model learnt from a few sentences at a time. In a longer text, stray cues add up, so it takes
+# more of them to leave the plain label. Length is in UTF-8 bytes, which is fair to Chinese.
+_SHORT, _CAUTION = 220, 3.0
 
 
 class LinearModel:
@@ -37,6 +40,9 @@ class LinearModel:
         Give a vector for every text, or for none.
         """
         scores = self._scores(texts, vectors)
+        sizes = np.array([len(text[:READ].encode("utf-8", "replace")) for text in texts])
+        plain = (self._labels["hall"] == "facts") & (self._labels["room"] == "general")
+        scores += _CAUTION * np.clip(sizes / _SHORT - 1, 0, 1)[:, None] * plain
         odds = np.exp(scores - scores.max(axis=1, keepdims=True))
         names = sorted(set(self._labels[part].tolist()))
         totals = np.stack([sum(odds.T[self._labels[part] == name]) for name in names])

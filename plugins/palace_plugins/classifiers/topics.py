@@ -18,9 +18,8 @@ TABLE = Path(__file__).with_name("topics.json")
 
 _TERM = re.compile(r"[a-z0-9]+(?:\+\+|#)?|[^\W_]")
 _TURNS, _READ, _LONGEST_PHRASE = 4, 500, 5
-_TITLE_WEIGHT = 2
-_ENOUGH = 10
-"""One word that belongs to a topic, or several hints."""
+_SURE, _LIKELY = 10, 6
+"""A word that belongs to a topic weighs 10, and twice that in a title. Hints weigh less."""
 
 
 class Topics:
@@ -38,27 +37,31 @@ class Topics:
     def _choose(self, title: str, opening: tuple[str, ...]) -> Placement | None:
         """Stops at the first turn that settles it, so later turns cannot move a conversation."""
         evidence: dict[str, Counter[str]] = {}
+        spellings: dict[str, str] = {}
         for index, text in enumerate((title, *opening)):
-            for room, words, weight in self._matches(text):
-                evidence.setdefault(room, Counter())[words] += weight * (1 if index else _TITLE_WEIGHT)
+            for room, phrase, words, weight in self._matches(text):
+                # A title echoes its question, so a word counts once: a stray one stays weak.
+                doubled = index == 0 and weight >= _SURE
+                evidence.setdefault(room, Counter()).setdefault(phrase, weight * (1 + doubled))
+                spellings.setdefault(phrase, words)
             best = max(sorted(evidence), key=lambda room: evidence[room].total(), default=None)
-            if index and best and evidence[best].total() >= _ENOUGH:
-                cited = ", ".join(words for words, _ in evidence[best].most_common(4))
+            # A question that only hints is read together with its answer.
+            needed = _SURE if index == 1 and len(opening) > 1 else _LIKELY
+            if index and best and evidence[best].total() >= needed:
+                cited = ", ".join(spellings[phrase] for phrase, _ in evidence[best].most_common(4))
                 return Placement(name=best, rule=f"its title and opening speak of {cited}")
         return None
 
-    def _matches(self, text: str) -> Iterator[tuple[str, str, int]]:
-        """Each known word or phrase once, the longest where they overlap."""
+    def _matches(self, text: str) -> Iterator[tuple[str, str, str, int]]:
+        """Each known word or phrase, the longest where they overlap."""
         spelt = _TERM.findall(_folded(text))
-        found, seen, start = terms(text), set(), 0
+        found, start = terms(text), 0
         while start < len(found):
             for end in range(min(start + _LONGEST_PHRASE, len(found)), start, -1):
                 if (phrase := " ".join(found[start:end])) in self._table:
                     break
-            if phrase in self._table and phrase not in seen:
-                seen.add(phrase)
-                words = (" " if phrase.isascii() else "").join(spelt[start:end])
-                yield from ((room, words, weight) for room, weight in self._table[phrase])
+            for room, weight in self._table.get(phrase, ()):
+                yield room, phrase, (" " if phrase.isascii() else "").join(spelt[start:end]), weight
             start = end
 
     @cached_property

@@ -1,0 +1,115 @@
+import json
+
+import pytest
+
+from palace_core import Chunk, Document, PalaceError, Rule, WingConfig, hookimpl
+from palace_plugins.classifiers.folders import Folders
+from palace_plugins.classifiers.rules import Rules
+
+
+def by_rules(rules, text="", **document):
+    wing = WingConfig(wing="shop", rooms=[Rule(name=name, **rule) for name, rule in rules.items()])
+    placed = Rules().palace_classify_room(Chunk(text=text, document=Document(**document)), wing)
+    return placed and placed.name
+
+
+@pytest.mark.parametrize(
+    ("keyword", "text", "matches"),
+    [
+        ("auth", "AUTH is down", True),
+        ("auth", "the author said", False),
+        ("auth", "oauth, then auth.", True),
+        ("invoice", "def invoice_total():", True),
+        ("rate limit", "a Rate\n  limit", True),
+        ("c++", "written in C++.", True),
+        (".net", "runs on ASP.NET", True),
+        ("a.c", "abc", False),
+        ("straße", "STRASSE", True),
+        ("caf", "café", False),
+        ("कम", "कमी", False),
+        ("缓存", "清空缓存之后", True),
+        ("redis", "我们用Redis做缓存", True),
+        ("redis", "用ｒｅｄｉｓ吧", True),
+        ("결제", "결제가 실패했다", True),
+        (" ", "any thing", False),
+    ],
+)
+def test_keywords_are_whole_words_where_the_script_has_spaces(keyword, text, matches):
+    assert by_rules({"hit": {"keywords": [keyword]}}, text) == ("hit" if matches else None)
+
+
+def test_any_rules_paths_come_before_any_rules_keywords():
+    rules = {"billing": {"keywords": ["invoice"]}, "manual": {"paths": ["", "docs/", "!docs/old.md"]}}
+    assert by_rules(rules, "An invoice.", source="web/docs/pay.md") == "manual"
+    assert by_rules(rules, "An invoice.", source="docs/old.md") == "billing"
+
+
+def test_the_rule_with_most_keywords_wins_and_the_first_breaks_a_tie():
+    rules = {"auth": {"keywords": ["token"]}, "billing": {"keywords": ["invoice", "refund"]}}
+    assert by_rules(rules, "token token token invoice refund") == "billing"
+    assert by_rules(rules, "invoice token") == "auth"
+
+
+@pytest.mark.parametrize("pattern", ["deploy-*", "#deploy-*", "/deploy-eu"])
+def test_a_path_matches_a_channel_with_or_without_its_hash(pattern):
+    assert by_rules({"ops": {"paths": [pattern]}}, source="acme/x/2024-01-02", channel="deploy-eu") == "ops"
+
+
+def test_a_bad_pattern_names_its_rule():
+    with pytest.raises(PalaceError, match=r'palace\.json: the rule "ops"'):
+        by_rules({"ops": {"paths": ["oops\\"]}})
+
+
+@pytest.mark.parametrize(
+    ("project", "path", "room"),
+    [
+        ("shop", "README.md", "general"),
+        ("shop", "billing/tax/vat.py", "billing"),
+        ("shop", "Release Notes/1.md", "release-notes"),
+        ("shop", "文档/安装.md", "文档"),
+        ("shop", ".github/workflows/ci.yml", "github"),
+        ("shop", "src/shop/auth/login.py", "auth"),
+        ("shop", "packages/cart/src/index.ts", "cart"),
+        ("shop", "src/main.py", "src"),
+        ("shop", "src/shop/models.py", "shop"),
+        ("shop", "src/main/java/com/acme/shop/orders/Order.java", "orders"),
+        ("shop", "src/test/java/com/acme/shop/OrderTest.java", "test"),
+        ("Django-5.1.4", "django/db/models/query.py", "db"),
+        ("python-web-shop", "web_shop/cart/views.py", "cart"),
+        ("shop", "core/models.py", "core"),
+    ],
+)
+def test_a_files_room_is_its_first_telling_folder(project, path, room):
+    chunk = Chunk(text="", document=Document(source=path))
+    assert Folders().palace_classify_room(chunk, WingConfig(wing=project), "projects").name == room
+
+
+def test_a_channel_names_the_room_except_in_general_mode():
+    chunk = Chunk(text="", document=Document(source="acme/#Dev Ops/2024-01-02", channel="Dev Ops"))
+    assert Folders().palace_classify_room(chunk, WingConfig(), "convos").name == "dev-ops"
+    assert Folders().palace_classify_room(chunk, WingConfig(), "general") is None
+
+
+def test_palace_json_outranks_plugins_which_outrank_the_built_ins(make_palace, tmp_path):
+    class Greedy:
+        @hookimpl
+        def palace_classify_room(self):
+            return "mine"
+
+    (tmp_path / "docs").mkdir()
+    (tmp_path / "docs/pay.md").write_text("Refunds take a week.", "utf-8")
+    (tmp_path / "docs/team.md").write_text("There are five of us.", "utf-8")
+    rule = {"keywords": ["refunds"]}
+    config = {"rooms": [{"name": "billing", **rule}], "halls": [{"name": "advice", **rule}]}
+    (tmp_path / "palace.json").write_text(json.dumps(config), "utf-8")
+    palace = make_palace(plugins=[Greedy()])
+    palace.mine(tmp_path)
+
+    drawers = {drawer.source: drawer for drawer in palace.drawers()}
+    assert (drawers["docs/pay.md"].room, drawers["docs/pay.md"].hall) == ("billing", "advice")
+    assert drawers["docs/team.md"].room == "mine"
+    assert "keywords in palace.json: refunds" in str(palace.explain(drawers["docs/pay.md"].id))
+
+
+def test_a_notes_source_is_not_taken_for_a_path(palace):
+    assert palace.add("The office is upstairs.", "shop", source="https://example.com/a/b").room == "general"
