@@ -19,8 +19,9 @@ from palace_core.registry import Registration, Registry
 @dataclass
 class Plugin:
     name: str
-    origin: EntryPoint | Path | None
-    """An installed package's entry point, a file, or None for an object handed to `Palace`."""
+    entry_point: EntryPoint | None = None
+    file: Path | None = None
+    """With neither an entry point nor a file, it is an object that was handed to `Palace`."""
     module: object = None
     added: list[Registration] = field(default_factory=list)
     error: str | None = None
@@ -28,17 +29,17 @@ class Plugin:
 
     @cached_property
     def package(self) -> str:
-        if not isinstance(self.origin, EntryPoint):
-            return str(self.origin or "in this process")
-        return self.origin.dist.name if self.origin.dist else self.origin.module
+        if not self.entry_point:
+            return str(self.file or "in this process")
+        return self.entry_point.dist.name if self.entry_point.dist else self.entry_point.module
 
     @property
     def version(self) -> str:
-        return self.origin.dist.version if isinstance(self.origin, EntryPoint) and self.origin.dist else ""
+        return self.entry_point.dist.version if self.entry_point and self.entry_point.dist else ""
 
     @property
     def built_in(self) -> bool:
-        return isinstance(self.origin, EntryPoint) and self.origin.module.startswith("palace_plugins.")
+        return self.entry_point is not None and self.entry_point.module.startswith("palace_plugins.")
 
     @property
     def label(self) -> str:
@@ -47,11 +48,17 @@ class Plugin:
     @cached_property
     def code_print(self) -> str:
         """Changes when any file of the plugin does."""
-        if not isinstance(self.origin, EntryPoint):
-            file = self.origin or getattr(sys.modules.get(type(self.module).__module__), "__file__", None)
-            return type(self.module).__qualname__ + (print_of(Path(file)) if file else "")
-        top = sys.modules[self.origin.module if self.built_in else self.origin.module.partition(".")[0]]
-        file = Path(top.__file__ or sys.modules[self.origin.module].__file__ or "")
+        if not self.entry_point:
+            home = (
+                self.module
+                if isinstance(self.module, ModuleType)
+                else sys.modules.get(type(self.module).__module__)
+            )
+            source = getattr(home, "__file__", None)
+            return type(self.module).__qualname__ + (print_of(Path(source)) if source else "")
+        name = self.entry_point.module
+        top = sys.modules[name if self.built_in else name.partition(".")[0]]
+        file = Path(top.__file__ or sys.modules[name].__file__ or "")
         return print_of(file.parent if file.stem == "__init__" else file)
 
 
@@ -87,13 +94,15 @@ def check_hooks(manager: pluggy.PluginManager, hooks: object) -> None:
 def load_plugins(extra: Iterable[object], disabled: Iterable[str]) -> list[Plugin]:
     """In call order: files and objects as given, installed plugins by name, then the built-in ones."""
     given = [
-        Plugin(Path(item).stem, Path(item).expanduser().absolute())
+        Plugin(Path(item).stem, file=Path(item).expanduser().absolute())
         if isinstance(item, str | Path)
-        else Plugin(getattr(item, "__name__", type(item).__name__), None, item)
+        else Plugin(getattr(item, "__name__", type(item).__name__), module=item)
         for item in extra
     ]
     installed = [Plugin(point.name, point) for point in entry_points(group="palace")]
-    plugins = given + sorted(installed, key=lambda plugin: (plugin.built_in, plugin.name, str(plugin.origin)))
+    plugins = given + sorted(
+        installed, key=lambda plugin: (plugin.built_in, plugin.name, str(plugin.entry_point))
+    )
     trial, off = new_manager(), set(disabled)
     for plugin in plugins:
         plugin.disabled = plugin.name in off
@@ -106,9 +115,10 @@ def load_plugins(extra: Iterable[object], disabled: Iterable[str]) -> list[Plugi
 
 
 def _load(plugin: Plugin, trial: pluggy.PluginManager) -> None:
-    if plugin.origin is not None:
-        origin = plugin.origin
-        plugin.module = origin.load() if isinstance(origin, EntryPoint) else _run_file(origin)
+    if plugin.entry_point:
+        plugin.module = plugin.entry_point.load()
+    elif plugin.file:
+        plugin.module = _run_file(plugin.file)
     check_hooks(trial, plugin.module)
     register: Callable[..., None] | None = getattr(plugin.module, "palace_register", None)
     if register is not None:

@@ -53,6 +53,7 @@ class Filer:
     _jobs: dict[str, Job] = field(default_factory=dict)
     _drawers: int = 0
     embedder_down: bool = False
+    _classifier_down: bool = False
     _would_embed: set[str] = field(default_factory=set)
 
     @cached_property
@@ -145,7 +146,10 @@ class Filer:
             try:
                 fresh = self.embedding.compute(dict(missing[at : at + step]))
             except UnavailableError as error:
-                self._wait_for_embedder(error)
+                self.embedder_down = True
+                self.report._warn(
+                    f"{error} The text is stored and found by its words; the next mine embeds it."
+                )
                 break
             found |= fresh
             self.report.embedded += len(fresh)
@@ -153,11 +157,6 @@ class Filer:
                 with self.catalog.write() as db:
                     vectors.keep(db, self.embedding.number, fresh)
         return found
-
-    def _wait_for_embedder(self, error: UnavailableError) -> None:
-        if not self.embedder_down:
-            self.report._warn(f"{error} The text is stored and found by its words; the next mine embeds it.")
-        self.embedder_down = True
 
     def _classified(self, jobs: list[Job], found: dict[str, bytes]) -> list[Job]:
         rows = dict(zip(found, vectors.matrix(list(found.values())), strict=True))
@@ -187,7 +186,8 @@ class Filer:
                 with blamed(hook.plugin, "to prepare a batch"):
                     hook(chunks=chunks, wing=wing, mode=self.mode, embedder=self.embedding)
             except UnavailableError as error:
-                self._wait_for_embedder(error)
+                self._classifier_down = True
+                self.report._warn(f"{error} The text is stored; the next mine files it again.")
 
     def _save(self, db: Db, job: Job, found: dict[str, bytes]) -> bool:
         """False if another process got there first."""
@@ -201,7 +201,7 @@ class Filer:
         if report.dry_run:
             changed = documents.differ(documents.pieces(db, record.id), pieces)
         else:
-            settled = not self.embedder_down and all(piece.text_hash in found for piece in pieces)
+            settled = not self._classifier_down and all(piece.text_hash in found for piece in pieces)
             record = record._replace(filing_print=self.filing_print(record.wing) if settled else "")
             changed = documents.save(db, record, job.document, pieces)
             if job.turns is not None:

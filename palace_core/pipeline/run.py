@@ -51,7 +51,7 @@ def require_chains(parts: Parts) -> None:
     with parts.catalog.read() as db:
         used = json.loads(get_meta(db, "chain_plugins") or "[]")
     for plugin in parts.plugins.broken:
-        if plugin.name in used or plugin.built_in or isinstance(plugin.origin, Path):
+        if plugin.name in used or plugin.built_in or plugin.file:
             raise PluginError(
                 f"{plugin.label} failed to load ({plugin.error}), and this palace is filed with it."
                 f" Nothing was changed. Mend it, or {how_to_disable(plugin)}."
