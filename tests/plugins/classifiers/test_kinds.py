@@ -48,9 +48,7 @@ def test_accuracy_on_held_out_text(minilm, language, with_vectors, target, speak
     answers = filed(texts, minilm.embed(texts) if with_vectors else None, minilm)
     right = np.array([[placed.name for placed in answer] for answer in answers]) == np.array(labels)
     halls, rooms = right.mean(axis=0)
-    print(
-        f"{language}, vectors {with_vectors}, {speaker!r}: halls {halls:.3f}, rooms {rooms:.3f} of {len(texts)}"
-    )
+    print(f"{language}, vectors {with_vectors}, {speaker!r}: halls {halls:.3f}, rooms {rooms:.3f}")
     assert min(halls, rooms) >= target
 
 
