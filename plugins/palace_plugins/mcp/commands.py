@@ -1,0 +1,56 @@
+"""`palace mcp` and `palace serve`. The SDK is slow to import, so `--help` does without it."""
+
+from pathlib import Path
+from typing import Annotated, Literal
+
+import typer
+
+from palace_core import Palace
+from palace_plugins.mcp.tokens import Tokens
+
+Names = Annotated[Literal["palace", "mempalace"], typer.Option(help="What the tools' names start with.")]
+ReadOnly = Annotated[bool, typer.Option("--read-only", help="Hide and refuse every tool that writes.")]
+
+
+def mcp(palace: Palace, names: Names = "palace", read_only: ReadOnly = False) -> None:
+    """An editor starts this itself; `palace connect` sets that up."""
+    import anyio
+
+    from palace_plugins.mcp.over_stdio import serve_stdio
+
+    anyio.run(serve_stdio, palace, names, read_only)
+
+
+def serve(
+    palace: Palace,
+    host: Annotated[str, typer.Option(help="The address to listen on.")] = "127.0.0.1",
+    port: Annotated[int, typer.Option(min=0, max=65535, help="0 picks a free one.")] = 8731,
+    token_file: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Tokens that may read and write, one a line.")
+    ] = None,
+    read_token_file: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Tokens that may only read, one a line.")
+    ] = None,
+    allow_host: Annotated[
+        list[str] | None,
+        typer.Option(metavar="NAME", help="Another name that clients call this server by. May be repeated."),
+    ] = None,
+    allow_origin: Annotated[
+        list[str] | None, typer.Option(metavar="URL", help="An Origin header to accept. May be repeated.")
+    ] = None,
+    max_request_bytes: Annotated[int, typer.Option(min=1024, help="Refuse larger requests.")] = 4 * 2**20,
+    names: Names = "palace",
+    read_only: ReadOnly = False,
+) -> None:
+    """Every request needs a bearer token: from $PALACE_TOKEN, $PALACE_READ_TOKEN (read-only) or a file."""
+    tokens = Tokens(token_file, read_token_file)
+
+    from palace_plugins.mcp.over_http import Gate, listen, security_settings
+
+    listener, url = listen(host, port)
+    with listener:
+        security = security_settings(host, listener.getsockname()[1], allow_host or (), allow_origin or ())
+        gate = Gate(
+            palace, tokens, security, prefix=names, read_only=read_only, max_request_bytes=max_request_bytes
+        )
+        gate.serve(listener, url)

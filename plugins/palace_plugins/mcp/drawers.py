@@ -1,0 +1,200 @@
+"""The tools that open, list, add, correct and delete drawers."""
+
+from collections.abc import Iterable
+from typing import Annotated
+
+from pydantic import Field
+
+from palace_core import Drawer, Note, Palace, UsageError
+from palace_plugins.mcp.arguments import (
+    Limit,
+    Offset,
+    check_labels,
+    known_hall,
+    last_moment,
+    named_drawer,
+    place,
+)
+from palace_plugins.mcp.replies import PAGE_BYTES, Paged, Quoting, Reply, clip, fitting
+
+_COUNTED, _LISTED = 10_000, 200
+_SIDE_BYTES = 4500
+
+
+class Neighbour(Reply):
+    drawer_id: str
+    text: str
+    truncated: bool = False
+
+
+class Opened(Quoting):
+    drawer_id: str
+    content: str
+    offset: int = 0
+    next_offset: int | None = None
+    wing: str
+    room: str
+    hall: str
+    metadata: dict[str, str | int]
+    before: list[Neighbour]
+    after: list[Neighbour]
+    more: str | None = None
+
+
+class Preview(Reply):
+    drawer_id: str
+    wing: str
+    room: str
+    date: str | None = None
+    content_preview: str
+
+
+class Listed(Paged, Quoting):
+    drawers: list[Preview]
+
+
+class Filed(Reply):
+    success: bool
+    drawer_id: str
+    wing: str
+    room: str
+    hall: str
+    reason: str | None = None
+
+
+class Deleted(Reply):
+    success: bool
+    drawer_id: str
+
+
+def get_drawer(
+    palace: Palace,
+    drawer_id: str,
+    context: Annotated[int, Field(ge=0, le=20)] = 1,
+    offset: Offset | None = None,
+) -> Opened:
+    """Open a drawer with `context` neighbours on each side. A note or diary entry opens whole; offset pages
+    through a long one by characters."""
+    filing = palace.explain(drawer_id)
+    drawer, is_note = filing.drawer, filing.format == "note"
+    passage = palace.show(drawer.id, 0 if is_note or offset else context)
+    text, start = drawer.text, 0
+    if is_note:
+        pieces = palace.document(drawer.id).drawers
+        text = "".join(piece.text for piece in pieces)
+        if clip(text, PAGE_BYTES) != text:
+            start = sum(len(piece.text) for piece in pieces if piece.position < drawer.position)
+    start = start if offset is None else offset
+    content = clip(text[start:], PAGE_BYTES)
+    before, after = _neighbours(reversed(passage.before))[::-1], _neighbours(passage.after)
+    left_out = len(passage.before) + len(passage.after) - len(before) - len(after)
+    about = drawer.model_dump(exclude={"id", "text", "wing", "room", "hall", "document", "position"})
+    about["speakers"] = ", ".join(drawer.speakers)
+    return Opened(
+        drawer_id=drawer.id,
+        content=content,
+        offset=start,
+        next_offset=start + len(content) if start + len(content) < len(text) else None,
+        wing=drawer.wing,
+        room=drawer.room,
+        hall=drawer.hall,
+        metadata={key: clip(v) if isinstance(v, str) else v for key, v in about.items() if v},
+        before=before,
+        after=after,
+        more=f"{left_out} neighbours did not fit: open the outermost to read on." if left_out else None,
+    )
+
+
+def list_drawers(
+    palace: Palace,
+    wing: str | None = None,
+    room: str | None = None,
+    hall: str | None = None,
+    since: str | None = None,
+    until: str | None = None,
+    before: str | None = None,
+    limit: Limit = 20,
+    offset: Offset = 0,
+) -> Listed:
+    """List drawers, newest first, each by its opening words."""
+    wing, room = place(palace, wing, room)
+    hall, end = known_hall(palace, hall), last_moment(until, before)
+
+    def listing(count: int, start: int) -> list[Drawer]:
+        return palace.drawers(
+            wing=wing, room=room, hall=hall, since=since, until=end, limit=count, offset=start
+        )
+
+    limit = min(limit, _LISTED)
+    found = listing(limit + 1, min(offset, 2**62))
+    shown = fitting(
+        Preview(drawer_id=d.id, wing=d.wing, room=d.room, date=d.date, content_preview=d.text[:200])
+        for d in found[:limit]
+    )
+    total: int | None = sum(
+        shelf.drawers
+        for shelf in palace.shelves()
+        if wing in (None, shelf.wing) and room in (None, shelf.room) and hall in (None, shelf.hall)
+    )
+    if since or end:
+        counted = len(listing(_COUNTED + 1, 0))
+        total = counted if counted <= _COUNTED else None
+    return Listed(
+        drawers=shown, total=total, next_offset=offset + len(shown) if found[len(shown) :] else None
+    )
+
+
+def add_drawer(
+    palace: Palace,
+    wing: str,
+    room: str,
+    content: str,
+    source_file: str | None = None,
+    added_by: str = "mcp",
+    hall: str | None = None,
+) -> Filed:
+    """Store a note word for word in a wing (project or person) and room (topic), which may be new."""
+    check_labels(source_file=source_file, added_by=added_by)
+    hall, source = known_hall(palace, hall), source_file or ""
+    report = palace.add_all(
+        [Note(text=content, wing=wing, room=room, hall=hall, source=source, author=added_by)]
+    )
+    # The report tells whether it was new; adding it again changes nothing, and finds its drawer.
+    drawer = palace.add(content, wing, room, hall=hall, source=source, author=added_by)
+    return _filed(drawer, None if report.added else "already_exists")
+
+
+def update_drawer(
+    palace: Palace,
+    drawer_id: str,
+    content: str | None = None,
+    wing: str | None = None,
+    room: str | None = None,
+    hall: str | None = None,
+) -> Filed:
+    """Correct or move a drawer. content replaces its text (all of a note), and the drawer_id may change."""
+    drawer = named_drawer(palace, drawer_id)
+    if content is None and not (wing or room or hall):
+        raise UsageError("say what to change: content, wing, room or hall.")
+    hall = known_hall(palace, hall)
+    return _filed(palace.update(drawer.id, text=content, wing=wing or None, room=room or None, hall=hall))
+
+
+def delete_drawer(palace: Palace, drawer_id: str) -> Deleted:
+    """Erase a drawer (all of a note) for good. Mining does not bring it back."""
+    drawer = named_drawer(palace, drawer_id)
+    palace.forget(drawer.id)
+    return Deleted(success=True, drawer_id=drawer.id)
+
+
+def _neighbours(drawers: Iterable[Drawer]) -> list[Neighbour]:
+    clipped = ((drawer, clip(drawer.text, _SIDE_BYTES)) for drawer in drawers)
+    return fitting(
+        (Neighbour(drawer_id=d.id, text=text, truncated=text != d.text) for d, text in clipped), _SIDE_BYTES
+    )
+
+
+def _filed(drawer: Drawer, reason: str | None = None) -> Filed:
+    return Filed(
+        success=True, drawer_id=drawer.id, wing=drawer.wing, room=drawer.room, hall=drawer.hall, reason=reason
+    )

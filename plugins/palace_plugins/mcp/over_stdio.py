@@ -1,0 +1,19 @@
+"""Serving one client on standard input and output."""
+
+import sys
+from contextlib import redirect_stdout
+
+from mcp import stdio_server
+
+from palace_core import Palace
+from palace_plugins.mcp.server import build_server
+
+
+async def serve_stdio(palace: Palace, prefix: str, read_only: bool) -> None:
+    server = build_server(palace, prefix, read_only)
+    async with stdio_server() as (incoming, outgoing):
+        # The SDK points descriptor 1 at stderr only until it is done: leave nothing buffered for later.
+        sys.stdout.flush()
+        with redirect_stdout(sys.stderr):
+            await server.run(incoming, outgoing, server.create_initialization_options())
+    sys.stdout = sys.stderr  # plugins have yet to shut down, and the client may still be reading

@@ -1,0 +1,146 @@
+"""The tools that find drawers by what they say."""
+
+from typing import Annotated
+
+from pydantic import Field
+
+from palace_core import Drawer, Hit, Palace, UsageError
+from palace_plugins.mcp.arguments import Limit, Offset, known_hall, last_moment, place
+from palace_plugins.mcp.facts import current_facts
+from palace_plugins.mcp.replies import TEXT_BYTES, Quoting, Reply, clip, fitting
+
+MAX_QUERY_CHARACTERS = 10_000
+_DEEPEST = 500
+_FACTS, _FACT_BYTES = 8, 1000
+
+
+class Found(Reply):
+    drawer_id: str
+    text: str
+    truncated: bool = False
+    wing: str
+    room: str
+    hall: str
+    source_file: str
+    source_path: str | None = None
+    line: int | None = None
+    page: int | None = None
+    heading: str = ""
+    date: str | None = None
+    similarity: float | None
+
+
+class Searched(Quoting):
+    query: str
+    filters: dict[str, str | None]
+    results: list[Found]
+    next_offset: int | None = None
+    facts: list[str] = Field(default_factory=list)
+    more: str | None = None
+
+
+class Match(Reply):
+    id: str
+    wing: str
+    room: str
+    similarity: float | None
+    content: str
+
+
+class Checked(Quoting):
+    is_duplicate: bool
+    matches: list[Match]
+
+
+def search(
+    palace: Palace,
+    query: str,
+    limit: Limit = 5,
+    wing: str | None = None,
+    room: str | None = None,
+    hall: str | None = None,
+    speaker: str | None = None,
+    since: str | None = None,
+    until: str | None = None,
+    before: str | None = None,
+    source_file: str | None = None,
+    max_distance: Annotated[float, Field(ge=0, le=2)] | None = None,
+    offset: Offset = 0,
+) -> Searched:
+    """Search past conversations, code, documents and notes by words and meaning; "quoted words" must match
+    exactly. Also gives current facts on entities that the query names. Halls: facts, events, discoveries,
+    preferences, advice. since and until are inclusive and before is exclusive, by the content's own date."""
+    if not query.strip() or len(query) > MAX_QUERY_CHARACTERS:
+        raise UsageError(f"the query needs 1 to {MAX_QUERY_CHARACTERS:,} characters.")
+    wing, room = place(palace, wing, room)
+    hall, end = known_hall(palace, hall), last_moment(until, before)
+    depth = _DEEPEST if source_file or max_distance else min(offset + limit + 1, _DEEPEST)
+    ranked = palace.search(
+        query, depth, wing=wing, room=room, hall=hall, speaker=speaker, since=since, until=end
+    )
+    hits = [hit for hit in ranked if _is_from(hit, source_file) and _is_within(hit, max_distance)]
+    shown = fitting(map(_found, hits[offset : offset + limit]))
+    following = offset + len(shown)
+
+    facts = [] if offset else current_facts(palace, query)
+    told, more = fitting(facts[:_FACTS], _FACT_BYTES), []
+    if len(told) < len(facts):
+        more.append(f"{len(facts) - len(told)} more current facts: use kg_query.")
+    if len(ranked) == _DEEPEST and following >= len(hits):
+        more.append(f"Only the best {_DEEPEST} hits were looked at: narrow the search.")
+    given = {"hall": hall, "speaker": speaker, "since": since, "until": until, "before": before}
+    given["source_file"] = source_file
+    return Searched(
+        query=clip(query, 2000),
+        filters={"wing": wing, "room": room} | {name: clip(value) for name, value in given.items() if value},
+        results=shown,
+        next_offset=following if following < len(hits) else None,
+        facts=told,
+        more=" ".join(more) or None,
+    )
+
+
+def check_duplicate(
+    palace: Palace, content: str, threshold: Annotated[float, Field(ge=0, le=1)] = 0.9
+) -> Checked:
+    """Find drawers that resemble a text. Read them: a correction resembles what it corrects."""
+    if not content.strip():
+        raise UsageError("content is empty.")
+    matches = [
+        Match(id=hit.id, wing=hit.wing, room=hit.room, similarity=hit.similarity, content=hit.text[:200])
+        for hit in palace.similar(content, threshold, 5)
+    ]
+    return Checked(is_duplicate=bool(matches), matches=matches)
+
+
+def _found(hit: Hit) -> Found:
+    text, name = clip(hit.text, TEXT_BYTES), _file_name(hit)
+    return Found(
+        drawer_id=hit.id,
+        text=text,
+        truncated=text != hit.text,
+        wing=hit.wing,
+        room=hit.room,
+        hall=hit.hall,
+        source_file=clip(name),
+        source_path=None if name == hit.source else clip(hit.source),
+        line=hit.line_start,
+        page=hit.page,
+        heading=clip(hit.heading, 200),
+        date=hit.date,
+        similarity=hit.similarity,
+    )
+
+
+def _file_name(drawer: Drawer) -> str:
+    return drawer.source.rpartition("/")[2] or drawer.source
+
+
+def _is_from(hit: Hit, file: str | None) -> bool:
+    return not file or any(
+        f"/{source}".endswith(f"/{file.lstrip('/')}") for source in (hit.source, *hit.also_in)
+    )
+
+
+def _is_within(hit: Hit, distance: float | None) -> bool:
+    return not distance or hit.similarity is None or round(1 - hit.similarity, 3) <= distance
