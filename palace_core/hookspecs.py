@@ -61,7 +61,7 @@ def palace_classify_room(chunk: Chunk, wing: WingConfig, mode: str) -> str | Pla
 
     Called once a chunk, before its hall is chosen. If every plugin passes, the room is `general`.
     The answer is kept until the document, the config or the plugin changes, so it must not depend
-    on the clock or on earlier calls.
+    on the clock or on earlier calls. `mode` is the miner's name, or `direct` for a note or diary entry.
     """
 
 

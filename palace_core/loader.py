@@ -3,6 +3,7 @@
 import hashlib
 import sys
 from collections.abc import Callable, Iterable
+from contextlib import redirect_stdout
 from dataclasses import dataclass, field
 from functools import cached_property
 from importlib.metadata import EntryPoint, entry_points
@@ -108,7 +109,8 @@ def load_plugins(extra: Iterable[object], disabled: Iterable[str]) -> list[Plugi
         plugin.disabled = plugin.name in off
         if not plugin.disabled:
             try:
-                _load(plugin, trial)
+                with redirect_stdout(sys.stderr):  # stdout may be carrying JSON, or MCP
+                    _load(plugin, trial)
             except (Exception, SystemExit) as error:
                 plugin.error = describe(error)
     return plugins

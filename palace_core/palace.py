@@ -16,7 +16,7 @@ from palace_core.catalog import documents, lookup
 from palace_core.catalog.database import get_meta, value
 from palace_core.catalog.filters import Filter, When
 from palace_core.config import WingConfig
-from palace_core.errors import NotFoundError, UsageError, log
+from palace_core.errors import NotFoundError, PluginError, UsageError, log
 from palace_core.model import Drawer, Hit, StoredDocument, iso
 from palace_core.parts import Parts
 from palace_core.pipeline.report import MineReport, Progress
@@ -126,6 +126,12 @@ class Palace:
 
         return propose(self._parts, os.fspath(source), mode, progress)
 
+    def wing_of(self, source: Location) -> str:
+        """The wing that mining a project's folder would fill."""
+        from palace_core.pipeline.source import wing_of
+
+        return wing_of(os.fspath(source), self._catalog, self._parts.plugins)
+
     # Reading
 
     def search(
@@ -141,15 +147,19 @@ class Palace:
         until: When = None,
         rerank: bool = False,
         explain: bool = False,
+        prefix: bool = False,
     ) -> list[Hit]:
         """The drawers that best answer a query; none if nothing bears on it.
 
         What stands in double quotes must be in a hit as it is. `since` and `until` are inclusive.
+        With `prefix`, the last word may be unfinished.
         """
+        from palace_core.search.query import Query
+
         if not 1 <= limit <= MAX_HITS:
             raise UsageError(f"the limit must be from 1 to {MAX_HITS}.")
         where = Filter(wing, room, hall, speaker, since, until)
-        hits = self._searcher.search(query, where, limit, rerank, explain)
+        hits = self._searcher.search(Query.parse(query), where, limit, rerank, explain, prefix)
         if not hits and where.labels:
             with self._catalog.read() as db:
                 if message := lookup.unknown_place(db, where):
@@ -194,6 +204,13 @@ class Palace:
         """Newest first; the undated follow, in the order of their files."""
         with self._catalog.read() as db:
             return lookup.listing(db, Filter(wing, room, hall, None, since, until), limit, offset)
+
+    def decisions(self, wing: str | None = None, limit: int = 50) -> list[Drawer]:
+        """Newest first: the drawers of the room `decisions`, and dated ones that state a decision."""
+        from palace_core.memory.sentences import decisions
+
+        with self._catalog.read() as db:
+            return decisions(db, wing, limit)
 
     def document(self, id: str) -> StoredDocument:
         """The whole document of that id, or of the drawer of that id."""
@@ -433,11 +450,13 @@ class Palace:
 
     def tools(self, *, writing: bool) -> dict[str, Callable[..., object]]:
         """The MCP tools that plugins added: those that write, or those that do not."""
-        plugins = self._parts.plugins
-        return {
-            added.name: plugins.resolve(added)
-            for added in plugins.added("writing tool" if writing else "tool")
-        }
+        plugins, tools = self._parts.plugins, {}
+        for added in plugins.added("writing tool" if writing else "tool"):
+            try:
+                tools[added.name] = plugins.resolve(added)
+            except PluginError as error:
+                log.warning("%s", error)
+        return tools
 
     @cached_property
     def _searcher(self) -> "Searcher":

@@ -22,7 +22,7 @@ class Miner:
     """Zips found inside the source are opened too."""
     drawer_tokens: int = 200
     """The size that text is packed to, if the embedder reads that much."""
-    turn_tokens: int = 100
+    turn_tokens: int = 64
     """The same, for conversations."""
     pack: bool = True
     """False gives each paragraph or turn a drawer of its own."""

@@ -44,4 +44,8 @@ COMMANDS = [
     ("restore", "upkeep:restore", "Bring a backup back."),
 ]
 
-GROUPS = {"diary": "Write and read agents' diaries.", "facts": "Keep facts that hold for a time."}
+GROUPS = {
+    "import": "Bring over another tool's memory.",
+    "diary": "Write and read agents' diaries.",
+    "facts": "Keep facts that hold for a time.",
+}

@@ -71,6 +71,8 @@ def forget(
     as_json: Json = False,
 ) -> None:
     """The text leaves every file of the palace, and later mines leave it out unless given --revive."""
+    if id and not wing and id in palace.status().wings:
+        id, wing = None, id
     found = palace.forget(id, wing=wing, dry_run=True)
     what = f'the {found.kind} "{found.name}" ({counted(found.drawers, "drawer")})'
     if not yes:

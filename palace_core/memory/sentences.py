@@ -4,11 +4,16 @@ import re
 import sqlite3
 from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import pairwise
+from itertools import islice, pairwise
 
+from palace_core.catalog.database import Db
+from palace_core.catalog.documents import DRAWERS
+from palace_core.catalog.lookup import as_drawers
 from palace_core.catalog.terms import terms
+from palace_core.model import Drawer
 from palace_core.search.query import FUNCTION_WORDS
 
+_MOST_READ = 20_000
 _END = re.compile(
     r"(?<!\b[A-Z])(?<!\be\.g)(?<!\bi\.e)(?<!\bvs)[.!?]+[\"')”’]*(?=\s+[^a-z\s]|\s*$)|[。！？]+[”’」]*"
 )
@@ -86,6 +91,16 @@ def sentences(drawer: sqlite3.Row) -> Iterator[Sentence]:
                 and not (cut_off or words[-1] in "?？" or _NOT_PROSE.search(words))
             ):
                 yield Sentence(words, speaker, drawer, telling)
+
+
+def decisions(db: Db, wing: str | None, limit: int) -> list[Drawer]:
+    rows = db.execute(
+        f"{DRAWERS} WHERE d.wing = coalesce(?, d.wing) AND (d.room = 'decisions' OR (d.date IS NOT NULL AND d.hall = 'facts'))"
+        " ORDER BY d.date DESC, d.id LIMIT ?",
+        (wing, _MOST_READ),
+    )
+    stated = (row for row in rows if row["room"] == "decisions" or CUES["decision"].search(row["text"]))
+    return as_drawers(islice(stated, limit))
 
 
 def _blocks(text: str, speakers: list[str]) -> Iterator[tuple[str, str]]:

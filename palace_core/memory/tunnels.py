@@ -101,9 +101,8 @@ class Tunnels:
                 self._vectors.update(
                     zip([(embedding.number, name) for name in new], embedding.run(new), strict=True)
                 )
-            readable = getattr(embedding.model, "readable", lambda _: 1.0)
             matrix = np.array(
-                [self._vectors[embedding.number, name] * (readable(name) > 0.9) for name in spoken]
+                [self._vectors[embedding.number, name] * (embedding.readable(name) > 0.9) for name in spoken]
             )
             return [
                 [

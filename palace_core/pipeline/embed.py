@@ -58,6 +58,10 @@ class Embedding:
     def count_tokens(self, text: str) -> int:
         return self.model.count_tokens(text)
 
+    def readable(self, text: str) -> float:
+        """The share of a text that the model has words for."""
+        return float(getattr(self.model, "readable", lambda _: 1.0)(text))
+
     def embed(self, texts: Sequence[str]) -> Vectors:
         hashes = [digest(text) for text in texts]
         with self._catalog.read() as db:

@@ -61,7 +61,7 @@ class Filer:
         """The fingerprint of all that decides rooms and halls, for a wing."""
         names = ("palace_prepare", "palace_classify_room", "palace_classify_hall")
         chain = self.plugins.chain_print(hook for name in names for hook in self.plugins.hooks(name))
-        rules = self.config.model_dump_json(include={"rooms", "halls"})
+        rules = self.config.model_dump_json(include={"rooms", "halls", "project"})
         return cache(lambda wing: digest(chain, rules, self.mode, str(self.embedding.number), wing))
 
     def add(

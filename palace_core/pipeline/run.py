@@ -63,11 +63,11 @@ class _Mine:
         self.parts, self.request, self.miner, self.tree = parts, request, miner, tree
         plugins, self.catalog = parts.plugins, parts.catalog
         config = source.wing_config(tree, plugins)
+        self.name = config.project or tree.name
         self.config = config.model_copy(
-            update={"mask_secrets": config.mask_secrets and parts.config.mask_secrets}
+            update={"project": self.name, "mask_secrets": config.mask_secrets and parts.config.mask_secrets}
         )
         self.chosen_wing = place_name(wing) if (wing := request.wing or config.wing) else None
-        self.name = config.project or tree.name
         with self.catalog.read() as db:
             self.project, self.wing = source.project_of(db, self.name, tree.folder, self.chosen_wing)
             self.mirror = Mirror(db, self.project, tree.start.path)

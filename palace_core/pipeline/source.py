@@ -10,7 +10,7 @@ from palace_core.entry import Entry
 from palace_core.errors import PalaceError
 from palace_core.plugins import Plugins, blamed
 from palace_core.protocols import Scope, Tree
-from palace_core.text import digest
+from palace_core.text import digest, place_name
 
 
 @contextmanager
@@ -83,3 +83,11 @@ def project_of(db: Db, name: str, folder: Path | None, wing: str | None) -> tupl
         return known[0]["id"], wing or known[0]["wing"]
     taken = db.execute("SELECT count(*) FROM projects WHERE id = ?", (name,)).fetchone()[0]
     return (f"{name}@{digest(wing or '', str(folder))[:8]}" if taken else name), wing or name
+
+
+def wing_of(location: str, catalog: Catalog, plugins: Plugins) -> str:
+    with opened(location, True, catalog, plugins) as tree, catalog.read() as db:
+        config = wing_config(tree, plugins)
+        return project_of(
+            db, config.project or tree.name, tree.folder, config.wing and place_name(config.wing)
+        )[1]

@@ -1,14 +1,16 @@
 """Candidates from the word index, at a cost that hardly grows with the palace."""
 
 import math
+import re
+from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import islice
 
 from palace_core.catalog.database import Db, value
 from palace_core.catalog.filters import Filter
 from palace_core.catalog.terms import folded, terms
-from palace_core.search.query import Query
+from palace_core.search.query import Query, is_unspaced
 
 # Ranking costs time for every row that matches, so candidates come from the rarest terms, up to this
 # many rows. The other terms still count when the candidates are scored.
@@ -34,7 +36,28 @@ class WordIndex:
 
     def rarity(self, db: Db, term: str) -> float:
         count = self.frequency(db, term)
-        return math.log(1 + (max(self.drawers - count, 0) + 0.5) / (count + 0.5))
+        # Most pairs of letters that a palace has never seen merely straddle two words.
+        share = 0.3 if not count and len(term) == 2 and is_unspaced(term) else 1
+        count = max(count, 1)
+        return share * math.log(1 + (max(self.drawers - count, 0) + 0.5) / (count + 0.5))
+
+    def completed(self, db: Db, query: Query) -> Query:
+        """The query with its last word, if that is still being typed, as the commonest term that starts so."""
+        typing = re.search(r"[^\W_]{2,}$", query.text)
+        if not typing or is_unspaced(typing[0]) or all(self.frequency(db, term) for term in terms(typing[0])):
+            return query
+        start = folded(typing[0])
+        rows = db.execute(
+            "SELECT body, context FROM words WHERE words MATCH ? LIMIT 200", (f"{_any(terms(start)[:1])}*",)
+        )
+        known = Counter(term for row in rows for term in " ".join(row).split() if term.startswith(start))
+        # A stem can be shorter than what has been typed of its word: "authenticat" has passed "authent".
+        passed = (start[:size] for size in range(len(start) - 1, max(len(start) - 6, 3), -1))
+        term = max(known, key=known.__getitem__, default=None) or next(
+            (t for t in passed if self.frequency(db, t)), None
+        )
+        kept = {old: weight for old, weight in query.weights.items() if old not in terms(typing[0])}
+        return replace(query, weights={**kept, term: 1.0}) if term else query
 
     def candidates(self, db: Db, query: Query, where: Filter, limit: int) -> list[int]:
         known = sorted(

@@ -1,78 +1,42 @@
 """Scores candidates. Every share of a score has a name, which `--explain` shows."""
 
-import json
-from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from datetime import date
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import ArrayLike
 
-from palace_core.catalog import vectors
-from palace_core.catalog.database import Db
-from palace_core.catalog.filters import Filter
-from palace_core.catalog.terms import folded, terms
+from palace_core.catalog.terms import folded
 from palace_core.model import Vectors
+from palace_core.search import candidates
+from palace_core.search.candidates import Candidate
 from palace_core.search.query import Query
 
 
 class Weights(NamedTuple):
-    words: float = 1.0
-    meaning: float = 0.7
-    context: float = 0.6
-    """What a term in the path, title or heading counts for, against one in the text."""
-    document: float = 0.5
-    after: float = 0.3
-    """The share of a match that goes to the next drawer: in a conversation, its answer."""
-    before: float = 0.2
-    pairs: float = 0.2
-    exact: float = 1.0
-    date: float = 1.0
-    speaker: float = 0.2
-    saturation: float = 1.2
-    length: float = 0.6
+    """Against the best match by words, which scores 1."""
+
+    meaning: float
+    document: float
+    neighbours: Mapping[int, float]
+    """The share that a drawer gets of the match this many places from it."""
 
 
-class Candidate(NamedTuple):
-    n: int
-    id: str
-    document: str
-    position: int
-    wing: str
-    date: str | None
-    speakers: str
-    text: str
-    body: str
-    context: str
-    vector: bytes | None
-
-
-def load(db: Db, embedder: int, numbers: Iterable[int]) -> list[Candidate]:
-    rows = db.execute(
-        "SELECT d.n, d.id, d.document, d.position, d.wing, d.date, d.speakers, d.text,"
-        " ' ' || replace(w.body, ' ', '  ') || ' ', ' ' || w.context || ' ', v.vector"
-        f" FROM json_each(?) j CROSS JOIN drawers d ON d.n = j.value CROSS JOIN words w ON w.rowid = d.n LEFT {vectors.JOIN}",
-        (json.dumps(sorted(set(numbers))), embedder),
-    )
-    return [Candidate(*row) for row in rows]
-
-
-def neighbours(db: Db, of: Sequence[Candidate], where: Filter) -> set[int]:
-    condition, parameters = where.sql()
-    rows = db.execute(
-        "SELECT d.n FROM json_each(?) j CROSS JOIN drawers o ON o.n = j.value"
-        " CROSS JOIN drawers d INDEXED BY drawers_in_order"
-        f" ON d.document = o.document AND d.position BETWEEN o.position - 1 AND o.position + 1 WHERE {condition}",
-        (json.dumps([candidate.n for candidate in of]), *parameters),
-    )
-    return {row[0] for row in rows}
+# In talk, an answer follows its question and seldom repeats its words. A passage of a file stands alone.
+IN_TALK = Weights(meaning=0.9, document=0.9, neighbours={-2: 0.17, -1: 0.35, 1: 0.13, 2: 0.06})
+IN_FILES = Weights(meaning=0.6, document=0.3, neighbours={-1: 0.05, 1: 0.05})
+CONTEXT = 0.8
+"""What a term in the path, title or heading counts for, against one in the text."""
+PAIRS, EXACT, DATE, SPEAKER = 0.35, 2.0, 1.5, 0.4
+_SATURATION, _LENGTH = 1.2, 0.6  # BM25's k1 and b
 
 
 @dataclass
 class Scores:
     parts: dict[str, Vectors]
-    cosines: Vectors
+    cosines: Vectors | None
     coverage: Vectors
     """The share of the query's weight that each candidate's terms account for."""
 
@@ -85,61 +49,40 @@ class Scores:
 class Ranker:
     query: Query
     rarity: Mapping[str, float]
+    speakers: frozenset[str]
+    """Those whom the query names."""
     vector: Vectors | None
     readable: float
-    """How much of the query the embedder has words for."""
-    weights: Weights
 
     def scores(self, pool: Sequence[Candidate]) -> Scores:
-        w, query = self.weights, self.query
+        query = self.query
         spaced = [f" {term} " for term in query.weights]
-        worth = np.array(
-            [weight * self.rarity[term] for term, weight in query.weights.items()], dtype=np.float32
-        )
-        shape = (len(pool), len(spaced))
-        counts = np.array([[c.body.count(term) for term in spaced] for c in pool], np.float32).reshape(shape)
-        named = np.array([[term in c.context for term in spaced] for c in pool], np.float32).reshape(shape)
-        lengths = np.array([len(c.body) for c in pool], dtype=np.float32)
-        frequency = counts / (1 - w.length + w.length * lengths / lengths.mean())[:, None] + w.context * named
-        words = _saturated(frequency, w.saturation) @ worth
-        present = (frequency > 0).astype(np.float32)
-        cosines = self._cosines(pool)
-        parts = {
-            "words": w.words * _scaled(words),
-            "meaning": w.meaning * self.readable**2 * _scaled(np.maximum(cosines - np.median(cosines), 0)),
-        }
-        parts["neighbours"] = self._from_neighbours(pool, parts["words"] + parts["meaning"])
-        parts["document"] = w.document * _scaled(self._by_document(pool, frequency) @ worth)
+        worth = _array([weight * self.rarity[term] for term, weight in query.weights.items()])
+        counts = _array([c.body.count(term) for c in pool for term in spaced]).reshape(len(pool), len(spaced))
+        named = _array([term in c.context for c in pool for term in spaced]).reshape(counts.shape)
+        lengths = _array([len(c.body) for c in pool])
+        frequency = counts / (1 - _LENGTH + _LENGTH * lengths / lengths.mean())[:, None] + CONTEXT * named
+        parts = {"words": _scaled(_saturated(frequency) @ worth)}
+        cosines = None if self.vector is None else candidates.cosines(pool, self.vector)
+        # One set of weights for all, so that talk and files compete evenly: that of the best matches.
+        best = np.argsort(-(parts["words"] + (0 if cosines is None else cosines)))[:10].tolist()
+        weights = IN_TALK if 2 * sum(bool(pool[row].speakers) for row in best) > len(best) else IN_FILES
+        if cosines is not None:
+            floor = np.sort(cosines)[len(pool) // 4] if len(pool) >= 20 else 0
+            parts["meaning"] = weights.meaning * self.readable**2 * _scaled(np.maximum(cosines - floor, 0))
+        parts["neighbours"] = _from_neighbours(pool, sum(parts.values(), _array([0])), weights)
+        parts["document"] = weights.document * _scaled(_by_document(pool, frequency) @ worth)
         parts["phrase"] = self._in_order(pool, spaced, worth, counts)
         if query.period:
-            days = {day: query.period.nearness(date.fromisoformat(day[:10])) for c in pool if (day := c.date)}
-            parts["date"] = w.date * np.array([days.get(c.date or "", 0) for c in pool], dtype=np.float32)
-        parts["speaker"] = w.speaker * self._spoken_by_named(pool)
-        return Scores(parts, cosines, present @ worth / max(float(worth.sum()), 1e-9))
-
-    def _cosines(self, pool: Sequence[Candidate]) -> Vectors:
-        if self.vector is None:
-            return np.zeros(len(pool), dtype=np.float32)
-        blank = bytes(2 * len(self.vector))
-        return vectors.matrix([candidate.vector or blank for candidate in pool]) @ self.vector
-
-    def _from_neighbours(self, pool: Sequence[Candidate], own: Vectors) -> Vectors:
-        at = {(c.document, c.position): float(score) for c, score in zip(pool, own, strict=True)}
-        w = self.weights
-        shares = [
-            w.after * at.get((c.document, c.position - 1), 0)
-            + w.before * at.get((c.document, c.position + 1), 0)
-            for c in pool
-        ]
-        return np.array(shares, dtype=np.float32)
-
-    def _by_document(self, pool: Sequence[Candidate], frequency: Vectors) -> Vectors:
-        """Term frequencies of each candidate's whole document, as far as the pool shows them."""
-        numbers: dict[str, int] = {}
-        index = [numbers.setdefault(candidate.document, len(numbers)) for candidate in pool]
-        sums = np.zeros((len(numbers), frequency.shape[1]), dtype=np.float32)
-        np.add.at(sums, index, frequency)
-        return _saturated(sums, self.weights.saturation)[index]
+            days = {
+                day: query.period.nearness(date.fromisoformat(day[:10]))
+                for day in {c.date for c in pool}
+                if day
+            }
+            parts["date"] = DATE * _array([days.get(c.date or "", 0) for c in pool])
+        if self.speakers:
+            parts["speaker"] = SPEAKER * _array([_share_said_by(self.speakers, c) for c in pool])
+        return Scores(parts, cosines, _array(frequency > 0) @ worth / max(float(worth.sum()), 1e-9))
 
     def _in_order(
         self, pool: Sequence[Candidate], spaced: list[str], worth: Vectors, counts: Vectors
@@ -147,32 +90,48 @@ class Ranker:
         """Rewards the query's words side by side, and most of all the query itself: an error string, a name."""
         scores = np.zeros(len(pool), dtype=np.float32)
         pair_worth = np.minimum(worth[:-1], worth[1:])
-        for row, at in zip(*np.nonzero(counts[:, :-1] * counts[:, 1:]), strict=True):
+        shares = (PAIRS * pair_worth / max(float(pair_worth.sum()), 1e-9)).tolist()
+        for row, at in np.argwhere(counts[:, :-1] * counts[:, 1:]).tolist():
             if spaced[at] + spaced[at + 1] in pool[row].body:
-                scores[row] += self.weights.pairs * pair_worth[at] / max(float(pair_worth.sum()), 1e-9)
+                scores[row] += shares[at]
         whole = folded(self.query.text)
         for row in np.flatnonzero(counts.all(axis=1)).tolist() if len(spaced) > 1 else ():
-            scores[row] += self.weights.exact * (whole in folded(pool[row].text))
+            scores[row] += EXACT * (whole in folded(pool[row].text))
         return scores
 
-    def _spoken_by_named(self, pool: Sequence[Candidate]) -> Vectors:
-        """The share of each drawer that was said by someone whom the query names."""
-        asked = set(self.query.telling)
-        everyone = {name for candidate in pool for name in candidate.speakers.split("\n") if name}
-        named = {name for name in everyone if asked.intersection(terms(name))}
-        shares = np.zeros(len(pool), dtype=np.float32)
-        for row, candidate in enumerate(pool if named else ()):
-            speakers = candidate.speakers.split("\n")
-            speaker, said = speakers[0], defaultdict[bool, int](int)
-            for line in candidate.text.split("\n"):
-                speaker = name if (name := line.partition(": ")[0]) in speakers else speaker
-                said[speaker in named] += len(line)
-            shares[row] = said[True] / max(said[True] + said[False], 1)
-        return shares
+
+def _from_neighbours(pool: Sequence[Candidate], own: Vectors, weights: Weights) -> Vectors:
+    match = dict(zip(((c.document, c.position) for c in pool), own.tolist(), strict=True))
+    shares = weights.neighbours.items()
+    return _array(
+        [sum(share * match.get((c.document, c.position + away), 0) for away, share in shares) for c in pool]
+    )
 
 
-def _saturated(frequency: Vectors, saturation: float) -> Vectors:
-    return (frequency / (frequency + saturation)).astype(np.float32)
+def _by_document(pool: Sequence[Candidate], frequency: Vectors) -> Vectors:
+    """Term frequencies of each candidate's whole document, as far as the pool shows them."""
+    numbers: dict[str, int] = {}
+    index = [numbers.setdefault(candidate.document, len(numbers)) for candidate in pool]
+    sums = np.zeros((len(numbers), frequency.shape[1]), dtype=np.float32)
+    np.add.at(sums, index, frequency)
+    return _saturated(sums)[index]
+
+
+def _share_said_by(named: frozenset[str], candidate: Candidate) -> float:
+    speakers = candidate.speakers.split("\n")
+    speaker, said = speakers[0], 0
+    for line in candidate.text.split("\n"):
+        speaker = name if (name := line.partition(": ")[0]) in speakers else speaker
+        said += len(line) if speaker in named else 0
+    return said / len(candidate.text)
+
+
+def _array(values: ArrayLike) -> Vectors:
+    return np.asarray(values, dtype=np.float32)
+
+
+def _saturated(frequency: Vectors) -> Vectors:
+    return _array(frequency / (frequency + _SATURATION))
 
 
 def _scaled(scores: Vectors) -> Vectors:

@@ -16,6 +16,12 @@ from palace_core.pipeline.merge import spoken
 from palace_core.pipeline.redact import ANY_DOCUMENT, WHOLE_TURN, Redactor, lost, passage_marks
 from palace_core.results import Forgotten
 
+# A note whose source is `SOURCE#anything` quotes that document, and goes with it.
+_DERIVED = (
+    "kind IN ('note', 'diary') AND instr(source, '#')"
+    " AND EXISTS (SELECT 1 FROM json_each(?) WHERE substr(source, 1, length(value) + 1) = value || '#')"
+)
+
 
 def forget(parts: Parts, name: str | None, wing: str | None, dry_run: bool) -> Forgotten:
     if bool(name) == bool(wing):
@@ -26,11 +32,14 @@ def forget(parts: Parts, name: str | None, wing: str | None, dry_run: bool) -> F
         return result
     with parts.catalog.write() as db:
         result, records, drawer = _target(db, name, wing)
+        sources = [documents.header(db, record.id).source for record in records]
         if drawer:
             _forget_drawer(db, records[0], drawer)
         else:
             for record in records:
                 _forget_document(db, record)
+        for derived in documents.records(db, _DERIVED, json.dumps(sources)):
+            _forget_document(db, derived)
         if result.kind == "wing":
             _forget_wing(db, result.name)
         db.execute("UPDATE facts SET drawer = NULL WHERE drawer NOT IN (SELECT id FROM drawers)")
@@ -53,7 +62,7 @@ def scrub(parts: Parts) -> None:
 
 
 def _target(db: Db, name: str | None, wing: str | None) -> tuple[Forgotten, list[Record], sqlite3.Row | None]:
-    if name and not value(db, "SELECT 1 FROM shelves WHERE wing = ?", name):
+    if name:
         record, drawer = lookup.locate(db, name)
         # A note is one thought, however many drawers it fills.
         if drawer and record.kind in ("file", "snapshot"):
@@ -63,7 +72,7 @@ def _target(db: Db, name: str | None, wing: str | None) -> tuple[Forgotten, list
             (record.id,),
         ).fetchone()
         return Forgotten(kind="document", name=source, documents=1, drawers=drawers), [record], None
-    wing = wing or name or ""
+    wing = wing or ""
     if not (records := documents.records(db, "wing = ?", wing)):
         raise NotFoundError(lookup.unknown_place(db, Filter(wing=wing)))
     drawers = int(value(db, "SELECT total(drawers) FROM shelves WHERE wing = ?", wing))

@@ -10,7 +10,7 @@ from palace_plugins.sources.archive import Archive
 from palace_plugins.sources.disk import DiskEntry, Walk
 from palace_plugins.sources.repository import head_commit, project_name
 
-_ROOT_MARKERS = ("palace.json", ".git", "mempalace.yaml")
+_ROOT_MARKERS = ("palace.json", ".git", "mempalace.yaml", "mempalace.yml", "mempal.yaml", "mempal.yml")
 
 
 class FolderSource:

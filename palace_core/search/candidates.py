@@ -1,0 +1,54 @@
+"""The drawers that a search weighs, with all that it weighs them by."""
+
+import json
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
+
+from palace_core.catalog import vectors
+from palace_core.catalog.database import Db
+from palace_core.catalog.filters import Filter
+from palace_core.model import Vectors
+
+
+class Candidate(NamedTuple):
+    n: int
+    id: str
+    document: str
+    position: int
+    wing: str
+    date: str | None
+    speakers: str
+    text: str
+    body: str
+    """Its terms, each with a space of its own on both sides, so that `str.count` finds them."""
+    context: str
+    vector: bytes | None
+
+
+def load(db: Db, embedder: int, numbers: Iterable[int]) -> list[Candidate]:
+    rows = db.execute(
+        "SELECT d.n, d.id, d.document, d.position, d.wing, d.date, d.speakers, d.text, w.body, w.context, v.vector"
+        " FROM json_each(?) j CROSS JOIN drawers d ON d.n = j.value CROSS JOIN words w ON w.rowid = d.n"
+        f" LEFT {vectors.JOIN}",
+        (json.dumps(sorted(set(numbers))), embedder),
+    )
+    return [
+        Candidate._make((*row[:8], f" {row[8].replace(' ', '  ')} ", f" {row[9]} ", row[10])) for row in rows
+    ]
+
+
+def neighbours(db: Db, of: Sequence[Candidate], where: Filter) -> list[int]:
+    condition, parameters = where.sql()
+    rows = db.execute(
+        "SELECT d.n FROM json_each(?) j CROSS JOIN drawers o ON o.n = j.value"
+        " CROSS JOIN drawers d INDEXED BY drawers_in_order"
+        f" ON d.document = o.document AND d.position BETWEEN o.position - 1 AND o.position + 2 WHERE {condition}",
+        (json.dumps([candidate.n for candidate in of]), *parameters),
+    )
+    return [row[0] for row in rows]
+
+
+def cosines(pool: Sequence[Candidate], vector: Vectors) -> Vectors:
+    """0 for a drawer that is not embedded yet."""
+    blank = bytes(2 * len(vector))
+    return vectors.matrix([candidate.vector or blank for candidate in pool]) @ vector
