@@ -1,0 +1,11 @@
+"""Connects editors to the palace, and saves Claude Code's sessions as they go."""
+
+from palace_core import Registry, hookimpl
+
+
+@hookimpl
+def palace_register(registry: Registry) -> None:
+    registry.add_command("connect", f"{__name__}.connect:connect", "Add palace to an editor's config.")
+    registry.add_command(
+        "hook", f"{__name__}.hook:hook", "Answer a Claude Code hook; `connect` sets these up."
+    )
