@@ -1,5 +1,6 @@
 """`palace mcp` and `palace serve`. The SDK is slow to import, so `--help` does without it."""
 
+import signal
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -18,6 +19,8 @@ def mcp(palace: Palace, names: Names = "palace", read_only: ReadOnly = False) ->
 
     from palace_plugins.mcp.over_stdio import serve_stdio
 
+    # Python's own handler would wait for the thread that is blocked on standard input.
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
     anyio.run(serve_stdio, palace, names, read_only)
 
 

@@ -10,7 +10,7 @@ from anyio import to_thread
 from mcp import types
 from mcp.server import Server
 
-from palace_core import Palace, PalaceError
+from palace_core import Palace
 from palace_plugins.mcp import agents, drawers, facts, rooms, search
 from palace_plugins.mcp.tool import Effect, Tool, failure, log
 
@@ -108,12 +108,7 @@ class Toolbox:
                 for plugin in reversed(plugins)
                 for name in plugin.adds.get(kind, ())
             }
-            try:
-                added = self._palace.tools(writing=writing)
-            except PalaceError as error:
-                log.warning("%s", error)
-                continue
-            for name, function in added.items():
+            for name, function in self._palace.tools(writing=writing).items():
                 yield name, function, "destroys" if writing else "reads", owners.get(name, "a plugin")
 
 

@@ -75,7 +75,7 @@ def new_palace(tmp_path_factory):
 @pytest.fixture(scope="session")
 def shared(new_palace):
     """One palace for many tests, each of which keeps to wings and entities of its own."""
-    with new_palace() as palace:
+    with new_palace(store="chroma", scan_limit=0) as palace:
         palace.add("Sessions expire after an hour of silence.", "shop", "auth", source="docs/auth.md")
         palace.add("We decided to send invoices on Mondays.", "shop", "billing")
         palace.add("The blog signs readers in with passkeys.", "blog", "auth")

@@ -14,7 +14,7 @@ LONG = "".join(f"第{n}段：潮汐表 tide table.\n" for n in range(4000))
 def large(new_palace, connect):
     with new_palace() as palace:
         palace.add_all(
-            Note(text=f"Lantern {n}", wing=f"wing-{n % 2}", room=f"room-number-{n}", hall="facts")
+            Note(text=f"Lantern {n}", wing="hotel", room=f"room-number-{n}", hall="facts")
             for n in range(2000)
         )
         with connect(palace.path) as session:
@@ -31,9 +31,11 @@ def pages(call, tool, **arguments):
 
 def test_two_thousand_rooms_come_in_pages_that_lose_none(large):
     rooms = [
-        room for reply in pages(large, "list_rooms", wing="wing-0", limit=10**30) for room in reply["rooms"]
+        room for reply in pages(large, "list_rooms", wing="hotel", limit=10**30) for room in reply["rooms"]
     ]
-    assert sorted(rooms) == sorted(f"room-number-{n}" for n in range(0, 2000, 2))
+    assert sorted(room for room in rooms if room != "diary") == sorted(
+        f"room-number-{n}" for n in range(2000)
+    )
     tree = [
         (w, r)
         for p in pages(large, "get_taxonomy", limit=5000)
@@ -51,7 +53,7 @@ def test_a_long_walk_stays_a_bare_list_and_says_that_there_is_more(large):
     steps, rest = (
         json.loads(block.text) for block in large.raw("traverse", start_room="room-number-0").content
     )
-    assert (len(steps), rest) == (50, {"total": 1000, "next_offset": 50})
+    assert len(steps) == rest["next_offset"] == 50 and rest["total"] >= 2000
     assert large("traverse", start_room="room-number-0", offset=50)[0] not in steps
 
 
@@ -64,8 +66,8 @@ def test_hits_come_in_pages(large):
 
 def test_a_huge_note_and_a_long_diary_can_be_read_whole_in_pages(large):
     for n in range(4):
-        large("diary_write", agent_name="scribe", entry=f"{n} {LONG[:5000]}")
-    large("diary_write", agent_name="scribe", entry=LONG)
+        large("diary_write", agent_name="scribe", wing="hotel", entry=f"{n} {LONG[:5000]}")
+    large("diary_write", agent_name="scribe", wing="hotel", entry=LONG)
     entries = [
         entry for reply in pages(large, "diary_read", agent_name="scribe") for entry in reply["entries"]
     ]
@@ -73,6 +75,14 @@ def test_a_huge_note_and_a_long_diary_can_be_read_whole_in_pages(large):
     assert "".join(p["content"] for p in pages(large, "get_drawer", drawer_id=entries[0]["entry_id"])) == LONG
     hit = large("search", query='"第3500段"')["results"][0]
     assert large("get_drawer", drawer_id=hit["drawer_id"])["content"].startswith(hit["text"])
+
+
+def test_one_huge_drawer_is_cut_in_a_hit_and_whole_when_opened(large):
+    text = "pagoda " + "\x01" * 2500
+    large("add_drawer", wing="hotel", room="diary", content=text)
+    hit = large("search", query="pagoda")["results"][0]
+    assert hit["truncated"] and text.startswith(hit["text"])
+    assert large("get_drawer", drawer_id=hit["drawer_id"])["content"] == text
 
 
 @given(st.text(), st.integers(10, 200))

@@ -1,8 +1,10 @@
 import json
+import re
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, datetime
+from pathlib import Path
 
 import pytest
 
@@ -118,6 +120,14 @@ def test_every_tool_is_typed_and_annotated_in_a_compact_list(call):
     assert destructive == {f"palace_{n}" for n in ("delete_drawer", "update_drawer", "kg_alias", "kg_forget")}
     assert sum(len(t.model_dump_json(by_alias=True, exclude_none=True)) for t in tools.values()) < 24_000
     assert "palace_search" in call.client.instructions and len(call.client.instructions.encode()) < 2048
+
+
+def test_the_manual_lists_each_tool_with_its_arguments(call):
+    manual = (Path(__file__).parents[3] / "docs" / "mcp.md").read_text("utf-8")
+    rows = re.findall(r"^\| `([a-z_]+)`(?: †)? \|(.*?)\|", manual, re.MULTILINE)
+    assert {f"palace_{name}": re.findall(r"\w+", cell) for name, cell in rows} == {
+        name: list(tool.input_schema["properties"]) for name, tool in call.tools().items()
+    }
 
 
 @pytest.mark.parametrize(
