@@ -1,0 +1,109 @@
+"""What the page can ask and correct. Each function's annotations check its parameters."""
+
+from typing import Annotated
+
+from pydantic import ConfigDict, Field, validate_call
+
+from palace_core import Palace
+from palace_plugins.web.reader import laid_out
+from palace_plugins.web.timeline import Kind, moments
+
+PAGE_SIZE = 25
+Name = Annotated[str, Field(min_length=1, max_length=1000)]
+Page = Annotated[int, Field(ge=1, le=1_000_000)]
+checked = validate_call(config=ConfigDict(arbitrary_types_allowed=True))
+
+
+@checked
+def shelves(palace: Palace, /) -> object:
+    return palace.shelves()
+
+
+@checked
+def tunnels(palace: Palace, /, *, wing: Name | None = None) -> object:
+    return palace.tunnels(wing)
+
+
+@checked
+def search(
+    palace: Palace,
+    /,
+    *,
+    q: Annotated[str, Field(max_length=4000)] = "",
+    limit: Annotated[int, Field(ge=1, le=500)] = 20,
+    wing: Name | None = None,
+    room: Name | None = None,
+    hall: Name | None = None,
+    speaker: Name | None = None,
+    since: Name | None = None,
+    until: Name | None = None,
+) -> object:
+    return palace.search(q, limit, wing=wing, room=room, hall=hall, speaker=speaker, since=since, until=until)
+
+
+@checked
+def document(palace: Palace, /, *, id: Name) -> object:
+    return laid_out(palace.document(id))
+
+
+@checked
+def explain(palace: Palace, /, *, id: Name) -> object:
+    return palace.explain(id)
+
+
+@checked
+def closet(palace: Palace, /, *, wing: Name, room: Name) -> object:
+    return palace.closet(wing, room)
+
+
+@checked
+def drawers(palace: Palace, /, *, wing: Name, room: Name, hall: Name | None = None, page: Page = 1) -> object:
+    found = palace.drawers(wing=wing, room=room, hall=hall, limit=PAGE_SIZE, offset=(page - 1) * PAGE_SIZE)
+    return {"drawers": found, "size": PAGE_SIZE}
+
+
+@checked
+def timeline(
+    palace: Palace,
+    /,
+    *,
+    kind: Kind | None = None,
+    wing: Name | None = None,
+    about: Name | None = None,
+    page: Page = 1,
+) -> object:
+    end = page * PAGE_SIZE
+    found = moments(palace, kind, wing, about, end + 1)
+    return {"moments": found[end - PAGE_SIZE : end], "more": len(found) > end}
+
+
+@checked
+def sources(palace: Palace, /) -> object:
+    return {"sources": palace.sources(), "failures": palace.status().failures}
+
+
+@checked
+def move(palace: Palace, /, *, id: Name, room: Name | None = None, hall: Name | None = None) -> object:
+    return {"drawers": palace.move(id, room=room, hall=hall)}
+
+
+@checked
+def rename_room(palace: Palace, /, *, wing: Name, old: Name, new: Name) -> object:
+    return {"drawers": palace.rename_room(wing, old, new)}
+
+
+@checked
+def forget(
+    palace: Palace, /, *, id: Name | None = None, wing: Name | None = None, dry_run: bool = False
+) -> object:
+    return palace.forget(id, wing=wing, dry_run=dry_run)
+
+
+@checked
+def forget_fact(palace: Palace, /, *, id: Name) -> object:
+    palace.facts.forget(id)
+    return {}
+
+
+QUESTIONS = (shelves, tunnels, search, document, explain, closet, drawers, timeline, sources)
+CORRECTIONS = (move, rename_room, forget, forget_fact)

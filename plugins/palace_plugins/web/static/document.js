@@ -1,0 +1,155 @@
+// A whole document, drawer by drawer, open at one of them.
+
+import { forget, move } from "./corrections.js";
+import { counted, h, marked, time, when } from "./dom.js";
+import { button, hallTag, heading, joined, roomLink, wingLink } from "./pieces.js";
+import { href } from "./server.js";
+
+const AT_ONCE = 300;
+
+export async function documentView({ id, marks = "" }, { shelves, ask }) {
+  const doc = await ask("document", { id });
+  const { drawers, turns, wing } = doc;
+  const found = drawers.findIndex((drawer) => drawer.id.startsWith(id));
+  const highlights = [...marks.matchAll(/(\d+)-(\d+)/g)].map(([, from, to]) => [Number(from), Number(to)]);
+  const turnsById = new Map(turns.map((turn) => [turn.id, turn]));
+  const speakers = [...new Set(turns.map((turn) => turn.speaker))];
+  const reading = { doc, shelves, found, highlights, turnsById, speakers };
+  const from = Math.max(found - AT_ONCE, 0);
+  const to = Math.min(Math.max(found, 0) + AT_ONCE, drawers.length);
+  const title = doc.title || doc.source;
+  const body = h(
+    "div.document",
+    null,
+    heading(
+      title,
+      joined([
+        doc.source !== title && doc.source,
+        doc.language || doc.format,
+        time(doc.date),
+        turns.length && counted(turns.length, "message"),
+        counted(drawers.length, "drawer"),
+      ]),
+      {
+        above: wingLink(wing),
+        actions: [
+          button("Move document…", () => move("document", doc.id, wing, shelves)),
+          button("Forget document…", () => forget({ id: doc.id })),
+        ],
+      },
+    ),
+    h(
+      "article",
+      null,
+      rest(reading, 0, from, "earlier"),
+      stretch(reading, from, to),
+      rest(reading, to, drawers.length, "later"),
+    ),
+  );
+  function shown() {
+    const drawer = body.querySelector(".drawer[aria-current]");
+    drawer?.focus({ preventScroll: true });
+    (drawer?.querySelector("mark") ?? drawer)?.scrollIntoView({ block: "center" });
+  }
+  return { title, body, shown };
+}
+
+const stretch = (reading, from, to) => Array.from({ length: to - from }, (_, n) => drawerSection(reading, from + n));
+
+/** Stands for the far ends of a very long document, until they are asked for. */
+function rest(reading, from, to, side) {
+  if (from >= to) return null;
+  const open = () => {
+    const sections = stretch(reading, from, to);
+    row.replaceWith(h("div", null, sections));
+    sections.at(side === "earlier" ? -1 : 0).focus();
+  };
+  const row = h("p.pager", null, button(`Show ${counted(to - from, `${side} drawer`)}`, open));
+  return row;
+}
+
+function drawerSection(reading, at) {
+  const { doc, shelves, found } = reading;
+  const [before, drawer] = [doc.drawers[at - 1], doc.drawers[at]];
+  const highlights = at === found ? reading.highlights : [];
+  const numbered = drawer.line_start && !doc.extracted;
+  const content = drawer.parts.map((part, n) => {
+    if (numbered) return lines(part.text, drawer.line_start, highlights);
+    const words = h("p.words", null, marked(part.text.trimEnd(), highlights, part.start));
+    return part.turn === null
+      ? words
+      : message(reading, part.turn, (drawer.parts[n - 1] ?? before?.parts.at(-1))?.turn, words);
+  });
+  const neighbour = before ?? doc.drawers[at + 1];
+  const afterwards = neighbour && href("document", { id: neighbour.id });
+  const asBefore = before?.room === drawer.room && before?.hall === drawer.hall;
+  return h(
+    numbered ? "section.drawer.numbered" : "section.drawer",
+    {
+      "data-hall": drawer.hall,
+      "aria-current": at === found && "true",
+      "aria-label": `Drawer ${at + 1}`,
+      tabindex: -1,
+    },
+    h(
+      "div.content",
+      null,
+      drawer.page && drawer.page !== before?.page && h("p.divider", null, `Page ${drawer.page}`),
+      content,
+    ),
+    h(
+      asBefore ? "div.margin.repeated" : "div.margin",
+      null,
+      roomLink(doc.wing, drawer.room),
+      hallTag(drawer.hall),
+      h(
+        "span.tools",
+        null,
+        button("Move", () => move("drawer", drawer.id, doc.wing, shelves), { "aria-label": `Move drawer ${at + 1}` }),
+        button("Forget", () => forget({ id: drawer.id }, afterwards), { "aria-label": `Forget drawer ${at + 1}` }),
+      ),
+    ),
+  );
+}
+
+function lines(text, first, highlights) {
+  let start = 0;
+  return text
+    .replace(/\n$/, "")
+    .split("\n")
+    .map((line, n) => {
+      const row = h("div.line", { "data-line": first + n }, h("code", null, marked(line, highlights, start)));
+      start += Array.from(line).length + 1;
+      return row;
+    });
+}
+
+/** A turn, or the rest of one that began in the drawer before. */
+function message({ doc, turnsById, speakers }, index, previous, words) {
+  const [turn, before] = [doc.turns[index], doc.turns[previous]];
+  const opens = index !== previous;
+  const newDay = opens && turn.time && (!before?.time || when(before.time) !== when(turn.time));
+  const parent = turnsById.get(turn.thread);
+  const startsThread = turn.thread && turn.thread !== before?.thread;
+  const reply = parent
+    ? ["replying to ", h("bdi", null, parent.speaker), parent.time && [", ", time(parent.time, "clock")]]
+    : "in a thread";
+  const tone = speakers.indexOf(turn.speaker) % 5;
+  return [
+    newDay && h("p.divider", null, when(turn.time)),
+    h(
+      turn.thread ? "div.turn.reply" : "div.turn",
+      { "data-role": turn.role },
+      opens && h("span.avatar", { "aria-hidden": "true", "data-tone": tone }, Array.from(turn.speaker)[0] ?? ""),
+      opens &&
+        h(
+          "p.speaker",
+          null,
+          h("strong", null, turn.speaker),
+          time(turn.time, "clock"),
+          startsThread && h("small", null, reply),
+        ),
+      words,
+    ),
+  ];
+}

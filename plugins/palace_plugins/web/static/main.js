@@ -1,0 +1,140 @@
+// Shows the view that the address names, and works the header.
+
+import { documentView } from "./document.js";
+import { h, sentence } from "./dom.js";
+import { mapView } from "./map.js";
+import { blank } from "./pieces.js";
+import { roomView } from "./room.js";
+import { searchView } from "./search.js";
+import { ask, changed, go, href, route } from "./server.js";
+import { sourcesView } from "./sources.js";
+import { timelineView } from "./timeline.js";
+
+// A view takes the address's parameters and {ask, shelves, signal}, and gives {title, body, shown?, said?}.
+const VIEWS = new Map([
+  ["map", mapView],
+  ["search", searchView],
+  ["document", documentView],
+  ["room", roomView],
+  ["timeline", timelineView],
+  ["sources", sourcesView],
+]);
+const TYPING_PAUSE = 120;
+const [main, query, theme] = ["view", "query", "theme"].map((id) => document.getElementById(id));
+let latest, shelves, shownView, drawn, pause;
+
+async function answer(view, parameters, signal, typing) {
+  try {
+    if (!VIEWS.has(view)) throw new Error("There is no such view.");
+    if (!typing || !shelves) shelves = await ask("shelves", {}, signal);
+    return await VIEWS.get(view)(parameters, { shelves, signal, ask: (name, given) => ask(name, given, signal) });
+  } catch (error) {
+    const why = h("p", { role: "alert" }, sentence(error.message));
+    const title = "This cannot be shown";
+    return { title, body: blank(title, why, h("a", { href: href("map") }, "Go to the map")) };
+  }
+}
+
+async function draw(typing) {
+  latest?.abort();
+  const { signal } = (latest = new AbortController());
+  const { view, parameters } = route();
+  if (!typing) {
+    clearTimeout(pause);
+    query.value = parameters.q ?? "";
+  }
+  main.ariaBusy = "true";
+  const page = await answer(view, parameters, signal, typing);
+  if (signal.aborted) return; // a newer address has the page
+
+  const focused = document.activeElement;
+  const control = view === shownView && focused !== main && main.contains(focused) ? focused.id : "";
+  main.replaceChildren(page.body);
+  main.ariaBusy = "false";
+  shownView = view;
+  document.title = `${page.title} · palace`;
+  document.getElementById("announcer").textContent = page.said ?? page.title;
+  for (const link of document.querySelectorAll("#top nav a")) {
+    link.ariaCurrent = link.dataset.view === view ? "page" : null;
+  }
+  // A filter that was just used keeps the focus, and the page its place.
+  const kept = control && document.getElementById(control);
+  if (!kept) scrollTo(0, 0);
+  if (!(focused === query && view === "search")) (kept || main).focus({ preventScroll: true });
+  page.shown?.();
+  if (history.state) resume(history.state);
+}
+
+/** Back returns to the very link that was followed. */
+function resume({ top, link }) {
+  [...main.querySelectorAll("a")].find((a) => a.hash === link)?.focus({ preventScroll: true });
+  scrollTo(0, top);
+}
+
+function search() {
+  clearTimeout(pause);
+  pause = null;
+  const { view, parameters } = route();
+  const q = query.value;
+  if (view === "search") go(changed({ q }), { replace: true, typing: true });
+  else if (q) go(href("search", { q, wing: parameters.wing, room: parameters.room }), { typing: true });
+}
+
+function typed(event) {
+  clearTimeout(pause);
+  // Until an input method has finished, the box holds pinyin and not words.
+  if (!event.isComposing) pause = setTimeout(search, TYPING_PAUSE);
+}
+
+/** The first hit for what the box holds now, even if it was typed an instant ago. */
+async function firstHit() {
+  if (pause || route().view !== "search") search();
+  await drawn;
+  return main.querySelector("a.hit");
+}
+
+async function pressed(event) {
+  if (event.isComposing || event.altKey || document.querySelector("dialog[open]")) return;
+  const { key, target } = event;
+  const command = event.ctrlKey || event.metaKey;
+  const hits = [...main.querySelectorAll("a.hit")];
+  const at = hits.indexOf(target);
+  if (command ? key === "k" : key === "/" && !target.matches("input, select")) {
+    event.preventDefault();
+    query.focus();
+    query.select();
+  } else if (target === query && key === "ArrowDown") {
+    event.preventDefault();
+    (await firstHit())?.focus();
+  } else if (at >= 0 && ["ArrowDown", "ArrowUp", "Escape"].includes(key)) {
+    event.preventDefault();
+    (({ ArrowDown: hits[at + 1] ?? target, ArrowUp: hits[at - 1] })[key] ?? query).focus();
+  }
+}
+
+function setTheme(choice) {
+  if (choice) document.documentElement.dataset.theme = localStorage.theme = choice;
+  theme.ariaPressed = choice ? choice === "dark" : matchMedia("(prefers-color-scheme: dark)").matches;
+}
+
+history.scrollRestoration = "manual";
+addEventListener("popstate", () => (drawn = draw(false)));
+addEventListener("moved", (event) => (drawn = draw(event.detail.typing)));
+addEventListener("keydown", pressed);
+addEventListener("click", (event) => {
+  const link = event.target.closest("a[href^='#']");
+  if (!link || event.ctrlKey || event.metaKey || event.shiftKey) return;
+  event.preventDefault();
+  history.replaceState({ top: scrollY, link: link.hash }, "");
+  go(link.hash, { replace: link.hash === location.hash });
+});
+query.addEventListener("input", typed);
+query.addEventListener("compositionend", typed);
+query.form.addEventListener("submit", async (event) => {
+  event.preventDefault();
+  (await firstHit())?.click();
+});
+document.getElementById("skip").addEventListener("click", () => main.focus());
+theme.addEventListener("click", () => setTheme(theme.ariaPressed === "true" ? "light" : "dark"));
+setTheme(localStorage.theme);
+drawn = draw(false);

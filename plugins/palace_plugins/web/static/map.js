@@ -1,0 +1,102 @@
+// The map of the whole palace, or of one wing.
+
+import { forget } from "./corrections.js";
+import { counted, h, number, sum } from "./dom.js";
+import { button, firstSteps, hallBar, hallKey, heading, joined, roomLink, toggle } from "./pieces.js";
+import { Plan } from "./plan.js";
+import { href } from "./server.js";
+
+const MOST_FOUND = 60;
+const WAYS = { name: "The same name", meaning: "Names that mean the same", hand: "Linked by hand" };
+const tunnelName = (tunnel) => (tunnel.by === "hand" ? tunnel.ends.flat().join("/") : tunnel.room);
+
+export function mapView({ wing, hall, tunnel }, { shelves, ask, signal }) {
+  const here = shelves.filter((shelf) => !wing || shelf.wing === wing);
+  if (!shelves.length) return firstSteps();
+  if (!here.length) throw new Error(`No wing is called “${wing}”.`);
+  const plan = new Plan(
+    here.filter((shelf) => !hall || shelf.hall === hall),
+    hall,
+    signal,
+  );
+  const rooms = plan.wings.flatMap((its) => its.rooms.map((room) => ({ ...room, wing: its.name })));
+  const summary = joined([
+    !wing && counted(plan.wings.length, "wing"),
+    counted(rooms.length, "room"),
+    counted(sum(rooms.map((room) => room.drawers)), "drawer"),
+  ]);
+  const passages = h("div", null, h("p.quiet", null, "Looking for tunnels…"));
+  const actions = [hallKey(here, hall), wing && button("Forget wing…", () => forget({ wing }))];
+  const body = h(
+    wing ? "div.map.within" : "div.map",
+    null,
+    heading(wing ?? "Your palace", summary, { above: wing && h("a", { href: href("map") }, "All wings"), actions }),
+    plan.element,
+    h("aside", null, finder(rooms, wing), h("h2", null, "Tunnels"), passages),
+  );
+  function shown() {
+    plan.draw();
+    // Matching rooms by meaning loads the model, and the plan need not wait for that.
+    ask("tunnels", { wing }).then(
+      (tunnels) => {
+        plan.connect(
+          tunnels,
+          tunnels.filter((each) => tunnelName(each) === tunnel),
+        );
+        passages.replaceChildren(tunnelList(tunnels, tunnel, plan));
+        if (tunnel && document.activeElement.id === "view") document.getElementById(`tunnel-${tunnel}`)?.focus();
+      },
+      (error) => passages.replaceChildren(h("p.quiet", null, error.message)),
+    );
+  }
+  return { title: wing ?? "Map", body, shown };
+}
+
+/** Reaches any room by name, however small. Within a wing it starts with all of them. */
+function finder(rooms, wing) {
+  const list = h("ul.index");
+  const row = (room) =>
+    h(
+      "li",
+      null,
+      roomLink(room.wing, room.name, [
+        h("span.name", null, wing ? room.name : `${room.wing} / ${room.name}`),
+        h("small", null, number(room.drawers)),
+        hallBar(room.shelves),
+      ]),
+    );
+  function show(words) {
+    const found = rooms.filter((room) =>
+      words ? `${wing ? "" : room.wing}/${room.name}`.toLowerCase().includes(words) : wing,
+    );
+    const listed = wing ? found : found.slice(0, MOST_FOUND);
+    list.replaceChildren(...listed.map(row));
+    if (words && !found.length) list.append(h("li.quiet", null, "No room has that in its name."));
+    if (listed.length < found.length)
+      list.append(h("li.quiet", null, `and ${number(found.length - listed.length)} more`));
+  }
+  show("");
+  const oninput = (event) => show(event.target.value.trim().toLowerCase());
+  return [h("input", { type: "search", "aria-label": "Find a room", placeholder: "Find a room", oninput }), list];
+}
+
+function tunnelList(tunnels, chosen, plan) {
+  if (!tunnels.length) return h("p.quiet", null, "None yet. A tunnel appears when two wings have rooms on one topic.");
+  const row = (tunnel) => {
+    const [enter, leave] = [() => plan.light([tunnel]), () => plan.light()];
+    const title = tunnel.label || [...new Set(tunnel.ends.map(([, room]) => room))].join(" ↔ ");
+    const wings = tunnel.wings.length > 3 ? counted(tunnel.wings.length, "wing") : joined(tunnel.wings);
+    return h(
+      "li",
+      { title: WAYS[tunnel.by], onpointerenter: enter, onfocusin: enter, onpointerleave: leave, onfocusout: leave },
+      toggle("tunnel", tunnelName(tunnel), chosen, h("span.name", null, title), h("small", null, wings)),
+      tunnelName(tunnel) === chosen &&
+        h(
+          "ul",
+          null,
+          tunnel.ends.map((end) => h("li", null, roomLink(...end, end.join(" / ")))),
+        ),
+    );
+  };
+  return h("ul.tunnels", null, tunnels.map(row));
+}

@@ -1,0 +1,72 @@
+// Hits and their filters. The search box itself is in the header.
+
+import { counted, h, sentence } from "./dom.js";
+import { card, firstSteps, halls, menu, names } from "./pieces.js";
+import { changed, go, href } from "./server.js";
+
+const [PAGE, MOST] = [20, 500];
+
+export async function searchView(parameters, { shelves, ask }) {
+  if (!shelves.length) return firstSteps();
+  const { q = "", limit = PAGE, wing, room, hall, speaker, since, until } = parameters;
+  const filters = { wing, room, hall, speaker, since, until };
+  const filtered = Object.values(filters).some(Boolean);
+  let hits = [];
+  let said = "Type to search. Put a phrase in double quotes to find it exactly.";
+  try {
+    if (q.trim()) {
+      hits = await ask("search", { q, limit, ...filters });
+      said = hits.length
+        ? counted(hits.length, "hit")
+        : `Nothing bears on “${q}”${filtered ? " within these filters" : ""}.`;
+    }
+  } catch (error) {
+    said = sentence(error.message);
+  }
+  const more = hits.length >= limit && limit < MOST && changed({ limit: Math.min(limit * 2, MOST) });
+  const keys = [h("kbd", null, "↓"), h("kbd", null, "↑"), "move", h("kbd", null, "Enter"), "open"];
+  const body = h(
+    "div.column",
+    null,
+    h("h1.unseen", null, "Search"),
+    h(
+      "div.filters",
+      { role: "group", "aria-label": "Filters" },
+      menu("wing", wing, names(shelves, "wing"), { room: null }),
+      menu(
+        "room",
+        room,
+        names(
+          shelves.filter((shelf) => !wing || shelf.wing === wing),
+          "room",
+        ),
+      ),
+      menu(
+        "hall",
+        hall,
+        halls(shelves).map(([name]) => name),
+      ),
+      field("speaker", speaker, "Speaker"),
+      field("since", since, "Since 2025-03"),
+      field("until", until, "Until 2025-06"),
+      filtered && h("a", { href: href("search", { q }) }, "Clear filters"),
+    ),
+    h("p.count.quiet", null, h("span", null, said), hits.length > 0 && h("span.keys", null, keys)),
+    h(
+      "ol.cards",
+      null,
+      hits.map((hit, at) => h("li", null, card(hit, q, `hit-${at}`))),
+    ),
+    // It has the id of the first hit that it brings, which so inherits the focus.
+    more && h("p.pager", null, h("a.button", { id: `hit-${hits.length}`, href: more }, "Show more")),
+  );
+  function shown() {
+    if (!q && document.activeElement.id === "view") document.getElementById("query").focus();
+  }
+  return { title: q ? `${q} · Search` : "Search", body, said, shown };
+}
+
+function field(name, value, placeholder) {
+  const onchange = (event) => go(changed({ [name]: event.target.value.trim() }));
+  return h("input", { id: name, "aria-label": name, value, placeholder, onchange, autocomplete: "off" });
+}

@@ -1,0 +1,299 @@
+"""The page in a real browser."""
+
+import re
+from datetime import UTC, datetime
+
+import pytest
+from playwright.sync_api import expect
+
+from palace_core import HALLS, Document, Note, Section, hookimpl
+
+expect.set_options(timeout=30_000)
+MARKUP = "<img src=x onerror=alert(1)><script>alert(2)</script>"
+
+
+def button(page, name):
+    return page.get_by_role("button", name=name, exact=True)
+
+
+def test_an_empty_palace_says_what_to_do_first(page, url):
+    page.goto(url)
+    expect(page.get_by_role("main")).to_contain_text("palace mine ")
+    page.goto(f"{url}#/nowhere")
+    expect(page.get_by_role("alert")).to_have_text("There is no such view.")
+
+
+def test_the_map_sizes_rooms_colours_halls_and_draws_tunnels(page, url, palace):
+    rooms = [("shop", "auth", "facts", 20), ("shop", "billing", "events", 2), ("app", "auth", "facts", 3)]
+    palace.add_all(
+        Note(text=f"Note {n}", wing=w, room=r, hall=h) for w, r, h, size in rooms for n in range(size)
+    )
+    page.goto(url)
+    auth, billing = (
+        page.get_by_label("Wing shop").get_by_role("link", name=name) for name in ("auth", "billing")
+    )
+    large, small = (box["width"] * box["height"] for box in (auth.bounding_box(), billing.bounding_box()))
+    assert large > 4 * small
+    assert len({room.evaluate("e => getComputedStyle(e).backgroundColor") for room in (auth, billing)}) == 2
+    expect(page.locator(".plan path")).to_have_count(1)
+    page.locator(".tunnels .toggle").click()
+    expect(page.locator(".room.lit")).to_have_count(2)
+    page.get_by_label("Halls").get_by_role("link", name="events").click()
+    expect(page.locator(".room .name")).to_have_text(["billing"])
+
+
+def test_the_map_stays_readable_at_50_wings_and_2000_rooms(page, url, palace):
+    palace.add_all(
+        Note(text="Note", wing=f"wing-{n % 50}", room=f"room-{n}", hall=HALLS[n % 5]) for n in range(2000)
+    )
+    palace.add_all(Note(text=f"Note {n}", wing="wing-0", room="room-0", hall="facts") for n in range(300))
+    page.goto(url)
+    expect(page.locator(".wing")).to_have_count(50)
+    cut_off = "names => names.filter(e => e.scrollWidth > e.clientWidth).length / names.length"
+    assert page.locator(".room .name").evaluate_all(cut_off) < 0.05
+    assert page.locator(".room").evaluate_all("rooms => Math.min(...rooms.map(e => e.offsetHeight))") >= 24
+    page.get_by_label("Find a room").fill("room-1999")
+    expect(page.locator(".index a .name")).to_have_text(["wing-49 / room-1999"])
+    page.get_by_label("Wing wing-7", exact=True).get_by_role("link", name="more").click()
+    expect(page.locator(".room")).to_have_count(40)
+
+
+def test_a_hit_is_found_and_opened_by_keyboard_at_its_line_and_survives_reload_and_back(page, url, shop):
+    page.goto(url)
+    expect(page.locator(".wing")).to_be_visible()
+    page.keyboard.type("/chargeback")
+    page.keyboard.press("ArrowDown")
+    hit = page.locator(".hit").first
+    expect(hit).to_be_focused()
+    page.keyboard.press("Enter")
+    for _ in range(2):
+        expect(page.locator(".drawer mark")).to_be_in_viewport()
+        expect(page.locator(".line:has(mark)")).to_have_attribute("data-line", "482")
+        page.reload()
+    expect(page.locator(".line")).to_have_count(600)
+    page.go_back()
+    expect(hit).to_be_focused()
+    expect(page.get_by_role("searchbox")).to_have_value("chargeback")
+    page.keyboard.press("Escape")
+    page.keyboard.press("Control+a")
+    page.keyboard.type("sessions expire")
+    page.keyboard.press("Enter")
+    expect(page.get_by_role("article")).to_contain_text("without activity")
+
+
+def test_filters_narrow_the_hits_and_live_in_the_url(page, url, palace):
+    for wing, year in (("shop", 2023), ("shop", 2025), ("home", 2025)):
+        palace.add_all([Note(text=f"Lease of {year}", wing=wing, date=datetime(year, 3, 1, tzinfo=UTC))])
+    page.goto(f"{url}#/search?q=lease")
+    expect(page.locator(".hit")).to_have_count(3)
+    page.get_by_label("wing").select_option("shop")
+    expect(page.locator(".hit")).to_have_count(2)
+    for since, shown in (("soon", "is not a date"), ("2025", "1 hit")):
+        page.get_by_label("since").fill(since)
+        page.keyboard.press("Enter")
+        expect(page.locator(".count")).to_contain_text(shown)
+    expect(page.get_by_label("since")).to_be_focused()
+    page.reload()
+    expect(page.locator(".hit")).to_have_text([re.compile("Lease of 2025.*shop.*Mar 1, 2025")])
+
+
+def test_a_slow_answer_never_replaces_a_newer_one(page, url, shop):
+    held = []
+    page.route(re.compile("q=invoices"), lambda route: held.append(route))
+    page.goto(f"{url}#/search")
+    expect(page.get_by_role("searchbox")).to_be_focused()
+    with page.expect_request(re.compile("q=invoices")):
+        page.keyboard.type("invoices")
+    with page.expect_event("requestfailed") as dropped:
+        page.get_by_role("searchbox").fill("sessions")
+    expect(page.locator(".hit").first).to_contain_text("Sessions expire")
+    assert "q=invoices" in dropped.value.url
+    held[0].fulfill(json=[])
+    expect(page.locator(".hit").first).to_contain_text("Sessions expire")
+
+
+def test_a_conversation_shows_speakers_times_threads_and_highlights_past_emoji(page, url, mine_chat):
+    mine_chat(
+        ("Ann", "Shall we move? 🎉𠮷", 0), ("Bo", "🎉🎉 同意，下周迁移数据库。", 0), ("Ann", "Bo: noted.")
+    )
+    page.goto(f"{url}#/search?q=数据库")
+    expect(page.locator(".hit mark")).to_have_text(["数据库"])
+    page.locator(".hit").click()
+    expect(page.locator(".speaker")).to_have_text(
+        ["Ann08:00", re.compile("Bo08:01replying to Ann"), "Ann08:02"]
+    )
+    expect(page.locator(".reply mark")).to_have_text(["数据库"])
+    expect(page.locator(".words").last).to_have_text("Bo: noted.")
+
+
+class Paged:
+    """Reads a `.book` file, with a line for each page."""
+
+    kind = "files"
+
+    @hookimpl
+    def palace_register(self, registry):
+        registry.add_parser("book", Paged)
+
+    def sniff(self, entry):
+        return float(entry.name.endswith(".book"))
+
+    def parse(self, entry):
+        text = entry.read_text()
+        pages = [Section(start=line.start(), page=n) for n, line in enumerate(re.finditer(".+", text), 1)]
+        yield Document(text=text, sections=pages, extracted=True)
+
+
+class TestWithPages:
+    @pytest.fixture
+    def palace(self, make_palace):
+        return make_palace(plugins=[Paged()])
+
+    def test_a_long_book_opens_at_its_page_and_can_be_read_whole(self, page, url, palace, tmp_path):
+        (tmp_path / "long.book").write_text(
+            "".join(f"Leaf {n} of the book.\n" for n in range(1, 401)), "utf-8"
+        )
+        palace.mine(tmp_path / "long.book")
+        page.goto(f"{url}#/document?id={next(palace.documents()).drawers[-1].id}")
+        expect(page.get_by_text("Page 400")).to_be_in_viewport()
+        button(page, "Show 99 earlier drawers").click()
+        expect(page.locator(".divider")).to_have_count(400)
+
+
+def test_stored_text_is_shown_as_text_in_every_view(page, url, palace):
+    name = f"{MARKUP} a/b?c#d&e%"
+    palace.add(f"We shipped {MARKUP} today.", name, name, hall="events", source=name)
+    palace.add("Another note.", "__proto__", name, hall=name)
+    palace.facts.add(MARKUP, "is", MARKUP)
+    palace.log_failure(MARKUP)
+    page.goto(url)
+    for link, view in [
+        ('.room[data-hall="events"]', ".closet, .cards"),
+        (".card", ".document"),
+        ("text=Timeline", ".month"),
+        ("text=Sources", ".origin"),
+    ]:
+        page.locator(link).first.click()
+        expect(page.locator(view).first).to_contain_text(MARKUP)
+        expect(page.locator("main img, main script")).to_have_count(0)
+
+
+def test_a_room_has_a_closet_and_pages_of_drawers(page, url, palace):
+    palace.add_all(
+        Note(text=f"Invoice batch {n} went out late.", wing="shop", room="billing") for n in range(30)
+    )
+    page.goto(f"{url}#/room?wing=shop&room=billing")
+    expect(page.locator(".closet")).to_contain_text("went out late")
+    expect(page.locator(".card")).to_have_count(25)
+    page.get_by_role("link", name="Next").click()
+    expect(page.get_by_label("Pages")).to_contain_text("26–30 of 30")
+    expect(page.get_by_role("heading", name="billing")).to_be_in_viewport()
+
+
+def test_the_timeline_shows_validity_windows_and_forgets_a_false_fact(page, url, palace):
+    palace.add_all(
+        [Note(text="Use Rust.", wing="shop", room="decisions", date=datetime(2024, 5, 1, tzinfo=UTC))]
+    )
+    palace.facts.add("Ann", "lives_in", "Oslo", valid_from="2020-01-01")
+    palace.facts.add("Ann", "lives_in", "杭州", valid_from="2025-02-01")
+    page.goto(f"{url}#/timeline")
+    rows = [
+        "杭州holds now · since Feb 1, 2025",
+        "Decision.*Use Rust",
+        "Osloended · Jan 1, 2020 – Feb 1, 2025",
+    ]
+    expect(page.locator(".moment")).to_have_text([re.compile(row) for row in rows])
+    now, before = (bar.bounding_box() for bar in page.locator(".window i").all())
+    assert before["x"] + before["width"] == pytest.approx(now["x"], abs=1)
+    button(page, "Forget that Ann lives in Oslo").click()
+    button(page, "Forget").click()
+    expect(page.locator(".fact")).to_have_count(1)
+
+
+def test_sources_tell_when_they_were_mined_and_what_was_skipped_and_why(page, url, palace, shop):
+    page.goto(f"{url}#/sources")
+    (source,) = palace.sources()
+    expect(page.locator(".origin time")).to_have_attribute("datetime", source.mined_at)
+    page.get_by_text(source.report.skips[0].reason).click()
+    expect(page.get_by_text("logo.png")).to_be_visible()
+
+
+def test_moves_and_merges_are_made_in_place_and_survive_mining(page, url, palace, shop):
+    page.goto(f"{url}#/document?id={palace.search('chargeback')[0].id}")
+    page.locator(".drawer[aria-current]").get_by_role("button", name="Move").click()
+    button(page, "Move").click()
+    expect(page.get_by_role("alert")).to_contain_text("give a room")
+    page.get_by_role("dialog").get_by_label("Room").fill("退款")
+    page.get_by_role("dialog").get_by_label("Hall").select_option("advice")
+    button(page, "Move").click()
+    expect(page.locator(".drawer[aria-current] .margin")).to_contain_text("退款advice")
+    expect(page.locator(".drawer[aria-current]")).to_be_in_viewport()
+
+    page.goto(f"{url}#/document?id=billing/invoices.md")
+    expect(page.get_by_role("heading", name="Invoices")).to_be_visible()
+    button(page, "Move document…").click()
+    page.keyboard.type("auth\n")
+    page.get_by_role("link", name="auth").click()
+    button(page, "Rename or merge…").click()
+    page.keyboard.type("退款")
+    button(page, "Merge").click()
+    expect(page.get_by_role("heading", level=1)).to_have_text("退款")
+
+    for file in shop.rglob("*.md"):
+        file.write_text(f"{file.read_text('utf-8')}Still so.\n", "utf-8")
+    palace.mine(shop)
+    sources = {drawer.source for drawer in palace.drawers(room="退款")}
+    assert sources == {"auth/sessions.md", "billing/invoices.md", "billing/steps.py"}
+
+
+def test_forgetting_asks_first_and_enter_alone_does_not_confirm(page, url, palace, shop):
+    page.goto(f"{url}#/document?id={palace.search('chargeback')[0].id}")
+    forget = page.locator(".drawer[aria-current]").get_by_role("button", name="Forget")
+    forget.click()
+    expect(button(page, "Cancel")).to_be_focused()
+    page.keyboard.press("Enter")
+    expect(forget).to_be_focused()
+    assert palace.search("chargeback")
+    forget.click()
+    button(page, "Forget").click()
+    expect(page.get_by_role("article")).not_to_contain_text("chargeback")
+    button(page, "Forget document…").click()
+    expect(page.get_by_role("dialog")).to_contain_text("billing/steps.py")
+    button(page, "Forget").click()
+    page.get_by_role("link", name="shop", exact=True).and_(page.locator(".wing a")).click()
+    assert palace.status().documents == 2
+    button(page, "Forget wing…").click()
+    button(page, "Forget").click()
+    expect(page.get_by_role("heading", name="Your palace is empty")).to_be_visible()
+
+
+def test_the_theme_follows_the_system_until_one_is_chosen(page, url):
+    def brightness():
+        return int(re.findall(r"\d+", page.evaluate("getComputedStyle(document.body).backgroundColor"))[0])
+
+    page.emulate_media(color_scheme="dark")
+    page.goto(url)
+    assert brightness() < 50
+    button(page, "Dark theme").click()
+    page.reload()
+    assert brightness() > 200
+
+
+def test_no_view_overflows_a_narrow_window(page, url, palace, shop):
+    long = "x" * 150
+    note = palace.add(f"Invoices {long}", long, long, hall="events", source=long)
+    page.set_viewport_size({"width": 340, "height": 640})
+    views = [
+        "search?q=invoices",
+        f"document?id={note.id}",
+        "",
+        f"room?wing={long}&room={long}",
+        "timeline",
+        "sources",
+    ]
+    for view in [*views, f"?wing={long}", "document?id=billing/steps.py"]:
+        title = page.title()
+        page.goto(f"{url}#/{view}")
+        expect(page).not_to_have_title(title)
+        expect(page.locator("main[aria-busy=false]")).to_be_visible()
+        assert page.evaluate("document.documentElement.scrollWidth") <= 340, view
