@@ -18,8 +18,9 @@ _END = re.compile(
     r"(?<!\b[A-Z])(?<!\be\.g)(?<!\bi\.e)(?<!\bvs)[.!?]+[\"')”’]*(?=\s+[^a-z\s]|\s*$)|[。！？]+[”’」]*"
 )
 _BLOCK_START = re.compile(r"\s*(?:[-*+•>]\s|\d+[.)]\s|#)")
+_FILE_NAME = re.compile(r"\.\w{1,5}$")
 _BULLET = re.compile(r"\s*(?:[-*+•>]|\d+[.)])\s+(?:\[[ x]\]\s+)?")
-_NOT_PROSE = re.compile(r"[{}|=;]\s*$|[{}|]|==|->|=>|::|^\W*#|^\s*[\[<$@(`]|https?://|\w\(\w*\)")
+_NOT_PROSE = re.compile(r"\"{3}|[{}|=;]\s*$|[{}|]|==|->|=>|::|^\W*#|^\s*[\[<$@(`]|https?://|\w\(\w*\)")
 # Alone, a sentence that opens so does not say what it is about.
 _LEANS_ON_CONTEXT = re.compile(
     r"(?:it|its|that|this|these|those|they|their|he|she|there|here|so|but|and|or|also|then|yes|yeah|yep|no|wow|oh|hey"
@@ -74,17 +75,18 @@ class Sentence:
 
 def sentences(drawer: sqlite3.Row) -> Iterator[Sentence]:
     """The statements of a drawer of prose: no questions, headings, code or fragments."""
+    from_a_file = drawer["kind"] == "file" or bool(
+        _FILE_NAME.search(drawer["source"]) and not drawer["speakers"]
+    )
     for speaker, block in _blocks(drawer["text"], drawer["speakers"].split("\n")):
         ends = [found.end() for found in _END.finditer(block)]
         # A note or a chat message needs no full stop to be whole.
-        if drawer["kind"] != "file" and not block.rstrip().endswith((":", ",", "：", "，")):
+        if not from_a_file and not block.rstrip().endswith((":", ",", "：", "，")):
             ends.append(len(block))
         for start, end in pairwise([0, *ends]):
             words = " ".join(block[start:end].split())
             telling = frozenset(terms(words)) - FUNCTION_WORDS
-            cut_off = (
-                start == 0 and drawer["kind"] == "file" and words[:1].islower() and drawer["position"] > 0
-            )
+            cut_off = start == 0 and from_a_file and words[:1].islower() and drawer["position"] > 0
             if (
                 len(telling) >= 3
                 and len(words) <= 280

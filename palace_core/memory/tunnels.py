@@ -104,6 +104,7 @@ class Tunnels:
             matrix = np.array(
                 [self._vectors[embedding.number, name] * (embedding.readable(name) > 0.9) for name in spoken]
             )
+            matrix[[any(letter.isdigit() for letter in name) for name in spoken]] = 0  # to a model, v1 is v2
             return [
                 [
                     int(other)
@@ -116,8 +117,6 @@ class Tunnels:
 
 
 def _match(name: str, other: str, cosine: float) -> bool:
-    if any(letter.isdigit() for letter in name + other):
-        return False  # to a model, "v1" and "v2" mean the same
     short, long = sorted((name, other), key=len)
     return cosine >= _SAME_MEANING or (
         " " not in long and len(short) >= 3 and long.startswith(short.rstrip("s"))

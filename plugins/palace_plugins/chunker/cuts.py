@@ -57,7 +57,7 @@ class Cutter:
             spans = [
                 span
                 for start, end in pairwise(self._blocks(starts))
-                for span in self._split(start, end, seams)
+                for span in self._split(start, end, seams, self.budget)
             ]
         return [span.start for span in spans[1:]]
 
@@ -101,18 +101,22 @@ class Cutter:
                 spans.append(turn)
         return spans
 
-    def _split(self, start: int, end: int, seams: Sequence[re.Pattern[str]], budget: int = 0) -> list[Span]:
-        text, budget = self.document.text, budget or self.budget
+    def _split(self, start: int, end: int, seams: Sequence[re.Pattern[str]], budget: int) -> list[Span]:
         span = self._measured(start, end)
         if self._fits(span, budget):
             return [span]
         for depth, seam in enumerate(seams):
-            inner = [gap.end() for gap in seam.finditer(text, start, end) if gap.end() < end]
-            if inner:
-                bounds = pairwise([start, *inner, end])
-                parts = [part for a, b in bounds for part in self._split(a, b, seams[depth + 1 :], budget)]
-                return [part._replace(whole=False) for part in self._rejoined(parts, budget)]
-        steps = [*range(start, end, budget), end]
+            inner = [gap.end() for gap in seam.finditer(self.document.text, start, end) if gap.end() < end]
+            if not inner:
+                continue
+            if seam is not _PARAGRAPH:
+                budget = self.limit  # a paragraph is broken only if the model could not read it whole
+                if self._fits(span, budget):
+                    return [span]
+            bounds = pairwise([start, *inner, end])
+            parts = [part for a, b in bounds for part in self._split(a, b, seams[depth + 1 :], budget)]
+            return [part._replace(whole=False) for part in self._rejoined(parts, budget)]
+        steps = [*range(start, end, self.limit), end]
         return [self._measured(a, b)._replace(whole=False) for a, b in pairwise(steps)]
 
     def _rejoined(self, parts: list[Span], budget: int) -> list[Span]:
