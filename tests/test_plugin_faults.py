@@ -1,5 +1,6 @@
 """Plugins as their users meet them: how they are loaded, in what order, and what happens when they break."""
 
+import asyncio
 import json
 import sys
 from pathlib import Path
@@ -7,9 +8,10 @@ from textwrap import dedent
 from types import SimpleNamespace
 
 import pytest
+from mcp import Client, StdioServerParameters
 
 from installing import python
-from palace_core import Palace, PalaceError, PluginError
+from palace_core import PalaceError, PluginError
 from palace_core.cli.app import run
 
 IMPORTS = "import sys\nfrom palace_core import *\n"
@@ -358,9 +360,17 @@ def test_a_setting_misspelt_by_hand_stops_a_mine(make_palace, shop, install):
         make_palace(settings={"greet": {"tims": 3}}).mine(shop)
 
 
-def test_a_plugin_adds_mcp_tools(palace, shop, install):
-    install(GREETER)
-    with Palace(palace.path) as opened:
-        opened.mine(shop)
-        assert opened.tools(writing=False)["count_drawers"](opened, "shop") == 2
-        assert "jot" in opened.tools(writing=True).keys() - opened.tools(writing=False).keys()
+@pytest.mark.parametrize("flags", [[], ["--read-only"]])
+def test_a_plugin_adds_mcp_tools_and_a_read_only_server_hides_its_writers(palace, shop, write, flags):
+    palace.mine(shop)
+    arguments = ["-m", "palace_core", "--palace", str(palace.path), "--plugin", str(write(GREETER)), "mcp"]
+
+    async def ask():
+        async with Client(StdioServerParameters(command=sys.executable, args=arguments + flags)) as client:
+            return await client.list_tools(), await client.call_tool("palace_count_drawers", {"wing": "shop"})
+
+    listed, counted = asyncio.run(ask())
+    described = {tool.name: tool.description for tool in listed.tools}
+    assert described["palace_count_drawers"] == "How many drawers a wing holds."
+    assert ("palace_jot" in described) == (not flags)
+    assert (counted.is_error, "2" in counted.content[0].text) == (False, True)

@@ -121,13 +121,20 @@ def _ticks(folders: list[Path]) -> Generator[dict[Path, bool], None, None]:
             yield_on_timeout=True,
             ignore_permission_denied=True,
         ):
-            yield {Path(file): change == Change.deleted for change, file in sorted(changes)}
-    except FileNotFoundError:
-        time.sleep(_TICK_MS / 1000)  # a folder went while the watch was being set; the caller starts again
+            yield {_real(Path(file)): change == Change.deleted for change, file in sorted(changes)}
     except (OSError, RuntimeError) as error:
+        # A folder went while the watch was being set, or a file's name is not UTF-8: the caller starts again.
+        if isinstance(error, FileNotFoundError) or "decode path" in str(error):
+            time.sleep(_TICK_MS / 1000)
+            return
         raise PalaceError(
             f"the system cannot watch these folders ({error}). Set WATCHFILES_FORCE_POLLING=1 to poll them."
         ) from error
+
+
+def _real(file: Path) -> Path:
+    """A folder that a link leads to may be reported under the link's name, such as one in `node_modules`."""
+    return Path(os.path.realpath(file.parent), file.name)
 
 
 def _folders(sources: dict[str, _Source]) -> dict[Path, Stamp]:

@@ -1,4 +1,5 @@
 import json
+import os
 import queue
 import shutil
 import signal
@@ -178,6 +179,28 @@ def test_a_burst_is_one_mine_even_in_a_folder_made_anew(palace, shop):
         for number in range(20):
             (shop / f"note{number}.md").write_text(f"Note {number}.")
         assert next(reports).added == 20
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="other systems refuse such a name")
+def test_a_name_that_is_not_utf8_does_not_end_it(palace, shop):
+    palace.mine(shop)
+    with closing(mines(palace, None)) as reports:
+        next(reports)
+        (shop / os.fsdecode("发票.md".encode("gbk"))).write_text("Unzipped from an old archive.")
+        assert next(reports).added == 1
+
+
+def test_a_folder_that_ignored_links_lead_to_is_still_followed(palace, shop):
+    (shop / ".gitignore").write_text("links*/\n")
+    for name in ("links1", "lib", "links2", "links3"):
+        (shop / name).mkdir()
+        if name != "lib":
+            (shop / name / "lib").symlink_to("../lib")
+    palace.mine(shop)
+    with closing(Watching(palace)) as watching:
+        watching.next()
+        (shop / "lib" / "new.md").write_text("New.")
+        assert watching.next()["added"] == 1
 
 
 def test_with_nothing_to_watch_it_says_what_to_do(palace, shop, capsys):

@@ -7,7 +7,8 @@ from palace_core import Document, Entry, Failure, PalaceError, Parsed, Skip
 from palace_plugin_mbox.mail import Mail, read_mail
 
 # `From ann@example.org Tue Mar  4 09:00:00 2025`. The date tells it from prose that was not escaped.
-_SEPARATOR = re.compile(rb"From .{0,300}?\b[A-Z][a-z]{2},? +(?:[A-Z][a-z]{2} +\d|\d+ [A-Z]).{1,12}\d:\d\d")
+# Some mailers write `From ` alone.
+_SEPARATOR = re.compile(rb"From (?:\r?$|.{0,300}\b[A-Z][a-z]{2} +\d+ +\d+:\d\d(?::\d\d|.{0,7} \d{4}))")
 _HEADER = re.compile(r"[!-9;-~]+:")
 _ESCAPED = re.compile(rb"\A>(?=>*From )")
 

@@ -147,6 +147,17 @@ def test_a_line_that_starts_with_from_stays_in_its_message(mined):
     assert thread.turns[0].text == "Note:\n\nFrom now on.\n\nFrom 9:00 we are open.\n>From a quote."
 
 
+@pytest.mark.parametrize(
+    "rest", [b"", b"17@xxx Mon Feb 19 10:01:02 +0000 2024", b"a at b.org  Tue Mar  4 09:00 2025"]
+)
+@pytest.mark.parametrize("line_end", [b"\n", b"\r\n"])
+def test_each_mailers_separator_is_known(palace, tmp_path, rest, line_end):
+    raw = b"".join(b"From " + rest + b"\n" + message for message in (QUESTION, LUNCH))
+    (tmp_path / "Inbox").write_bytes(raw.replace(b"\n", line_end))
+
+    assert palace.mine(tmp_path / "Inbox", mode="convos").added == 2
+
+
 def test_another_file_forced_on_it_is_refused(palace, tmp_path):
     (tmp_path / "notes.txt").write_text("Not mail.")
 
