@@ -38,7 +38,9 @@ def search(
     since: Name | None = None,
     until: Name | None = None,
 ) -> object:
-    return palace.search(q, limit, wing=wing, room=room, hall=hall, speaker=speaker, since=since, until=until)
+    return palace.search(
+        q, limit, wing=wing, room=room, hall=hall, speaker=speaker, since=since, until=until, prefix=True
+    )
 
 
 @checked

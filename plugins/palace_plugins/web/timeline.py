@@ -35,15 +35,19 @@ def moments(
 
 
 def _place(moment: Moment) -> tuple[str, str, int]:
-    """Breaks ties as `Palace.drawers` does, so that a page is the same however many follow it."""
+    """Breaks ties as each kind's listing does, so that a page is the same however many follow it."""
     drawer = moment.drawer
+    if drawer and moment.kind == "decision":
+        return "", drawer.id, 0
     return (drawer.source, drawer.document, drawer.position) if drawer else ("", "", 0)
 
 
 def _drawers(palace: Palace, kind: Kind, wing: str | None, limit: int) -> list[Drawer]:
+    if kind == "decision":
+        return palace.decisions(wing, limit)
     if kind == "event":
         return palace.drawers(wing=wing, hall="events", limit=limit)
-    return palace.drawers(wing=wing, room=f"{kind}s", limit=limit)
+    return palace.drawers(wing=wing, room="milestones", limit=limit)
 
 
 def _concerns(palace: Palace, fact: Fact, wing: str) -> bool:

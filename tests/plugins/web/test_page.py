@@ -44,7 +44,8 @@ def test_the_map_sizes_rooms_colours_halls_and_draws_tunnels(page, url, palace):
 
 def test_the_map_stays_readable_at_50_wings_and_2000_rooms(page, url, palace):
     palace.add_all(
-        Note(text="Note", wing=f"wing-{n % 50}", room=f"room-{n}", hall=HALLS[n % 5]) for n in range(2000)
+        Note(text="Note", wing=f"wing-{n % 50}", room=f"room-{n // 50}", hall=HALLS[n % 5])
+        for n in range(2000)
     )
     palace.add_all(Note(text=f"Note {n}", wing="wing-0", room="room-0", hall="facts") for n in range(300))
     page.goto(url)
@@ -52,8 +53,8 @@ def test_the_map_stays_readable_at_50_wings_and_2000_rooms(page, url, palace):
     cut_off = "names => names.filter(e => e.scrollWidth > e.clientWidth).length / names.length"
     assert page.locator(".room .name").evaluate_all(cut_off) < 0.05
     assert page.locator(".room").evaluate_all("rooms => Math.min(...rooms.map(e => e.offsetHeight))") >= 24
-    page.get_by_label("Find a room").fill("room-1999")
-    expect(page.locator(".index a .name")).to_have_text(["wing-49 / room-1999"])
+    page.get_by_label("Find a room").fill("49/room-39")
+    expect(page.locator(".index a .name")).to_have_text(["wing-49 / room-39"])
     page.get_by_label("Wing wing-7", exact=True).get_by_role("link", name="more").click()
     expect(page.locator(".room")).to_have_count(40)
 
@@ -61,7 +62,7 @@ def test_the_map_stays_readable_at_50_wings_and_2000_rooms(page, url, palace):
 def test_a_hit_is_found_and_opened_by_keyboard_at_its_line_and_survives_reload_and_back(page, url, shop):
     page.goto(url)
     expect(page.locator(".wing")).to_be_visible()
-    page.keyboard.type("/chargeback")
+    page.keyboard.type("/chargeb")
     page.keyboard.press("ArrowDown")
     hit = page.locator(".hit").first
     expect(hit).to_be_focused()
@@ -73,7 +74,7 @@ def test_a_hit_is_found_and_opened_by_keyboard_at_its_line_and_survives_reload_a
     expect(page.locator(".line")).to_have_count(600)
     page.go_back()
     expect(hit).to_be_focused()
-    expect(page.get_by_role("searchbox")).to_have_value("chargeback")
+    expect(page.get_by_role("searchbox")).to_have_value("chargeb")
     page.keyboard.press("Escape")
     page.keyboard.press("Control+a")
     page.keyboard.type("sessions expire")
@@ -192,14 +193,14 @@ def test_a_room_has_a_closet_and_pages_of_drawers(page, url, palace):
 
 def test_the_timeline_shows_validity_windows_and_forgets_a_false_fact(page, url, palace):
     palace.add_all(
-        [Note(text="Use Rust.", wing="shop", room="decisions", date=datetime(2024, 5, 1, tzinfo=UTC))]
+        [Note(text="We chose Rust for the importer.", wing="shop", date=datetime(2024, 5, 1, tzinfo=UTC))]
     )
     palace.facts.add("Ann", "lives_in", "Oslo", valid_from="2020-01-01")
     palace.facts.add("Ann", "lives_in", "杭州", valid_from="2025-02-01")
     page.goto(f"{url}#/timeline")
     rows = [
         "杭州holds now · since Feb 1, 2025",
-        "Decision.*Use Rust",
+        "Decision.*We chose Rust",
         "Osloended · Jan 1, 2020 – Feb 1, 2025",
     ]
     expect(page.locator(".moment")).to_have_text([re.compile(row) for row in rows])

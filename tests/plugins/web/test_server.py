@@ -148,7 +148,11 @@ def test_timeline_pages_hold_every_moment_once_and_in_order(url, palace):
     places = [("decisions", "facts"), ("milestones", "events"), ("launch", "events"), ("launch", "advice")]
     palace.add_all(
         Note(
-            text=f"Item {n}", wing="shop", room=room, hall=hall, date=datetime(2025, 1, 1 + n % 3, tzinfo=UTC)
+            text=f"Item {n}",
+            wing="shop",
+            room=room,
+            hall=hall,
+            date=datetime(2025, 1, 1 + n // 115, tzinfo=UTC),
         )
         for n, (room, hall) in enumerate(places * 30)
     )

@@ -15,6 +15,7 @@ function notify(text) {
 
 /** `act` gets the form's values, and gives what to tell the user and where to go then. */
 function dialog(title, fields, confirm, act) {
+  if (document.querySelector("dialog[open]")) return; // a double click
   const fault = h("p.fault", { role: "alert" });
   const cancel = button("Cancel", () => box.close(), { autofocus: confirm.matches(".danger") });
   async function onsubmit(event) {

@@ -43,6 +43,7 @@ async function draw(typing) {
     clearTimeout(pause);
     query.value = parameters.q ?? "";
   }
+  document.querySelector("dialog")?.close();
   main.ariaBusy = "true";
   const page = await answer(view, parameters, signal, typing);
   if (signal.aborted) return; // a newer address has the page

@@ -7,7 +7,7 @@ import { href } from "./server.js";
 
 const KINDS = ["decision", "milestone", "event", "fact"];
 const NOTHING =
-  "Nothing here yet. `palace mine --mode general` picks out decisions and milestones, and `palace facts add` records a fact.";
+  "Nothing here yet. Decisions and events appear as chats and documents are mined, and `palace facts add` records a fact.";
 
 export async function timelineView({ kind, wing, about, page = 1 }, { shelves, ask }) {
   const { moments, more } = await ask("timeline", { kind, wing, about, page });
