@@ -107,7 +107,9 @@ class Entry:
     @cached_property
     def head(self) -> str:
         """`head_bytes` as text."""
-        return self.head_bytes.decode(self._encoding(self.head_bytes), "replace").removeprefix("\ufeff")
+        return io.TextIOWrapper(
+            io.BytesIO(self.head_bytes), self._encoding(self.head_bytes), "replace"
+        ).read()
 
     def _decoded(self, stream: IO[bytes], sample: bytes) -> TextIO:
         encoding = self._encoding(sample)

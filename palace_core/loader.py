@@ -13,7 +13,7 @@ from types import ModuleType
 import pluggy
 
 from palace_core import hookspecs
-from palace_core.errors import PluginError, describe
+from palace_core.errors import describe
 from palace_core.registry import Registration, Registry
 
 
@@ -84,10 +84,15 @@ def check_hooks(manager: pluggy.PluginManager, hooks: object) -> None:
     try:
         manager.check_pending()
         callers = manager.get_hookcallers(hooks)
-        if not callers:
-            raise PluginError("it has no hook; is @hookimpl missing?")
+        unmarked = {name for name in vars(manager.hook) if hasattr(hooks, name)} - {
+            c.name for c in callers or ()
+        }
+        if unmarked or not callers:
+            raise TypeError(
+                f"{min(unmarked, default='nothing in it')} is {'not ' * bool(unmarked)}a hook; is @hookimpl missing?"
+            )
         if any(impl.wrapper or impl.hookwrapper for caller in callers for impl in caller.get_hookimpls()):
-            raise PluginError("hook wrappers are not supported")
+            raise TypeError("hook wrappers are not supported")
     finally:
         manager.unregister(hooks)
 

@@ -72,6 +72,7 @@ class Palace:
         self.close()
 
     def close(self) -> None:
+        """Let go of files and processes. If it is used again, it reads its config and plugins afresh."""
         self._parts.close()
 
     # Mining
@@ -128,9 +129,9 @@ class Palace:
 
     def wing_of(self, source: Location) -> str:
         """The wing that mining a project's folder would fill."""
-        from palace_core.pipeline.source import wing_of
+        from palace_core.pipeline.remembered import wing_of
 
-        return wing_of(os.fspath(source), self._catalog, self._parts.plugins)
+        return wing_of(self._parts, os.fspath(source))
 
     # Reading
 
@@ -407,9 +408,10 @@ class Palace:
     def doctor(self, *, fix: bool = False) -> list[Check]:
         from palace_core.upkeep.doctor import examine
 
-        if fix:
+        checks = examine(self._parts, fix)
+        if fix and all(check.ok for check in checks):
             (self.path / _FAILURES).unlink(missing_ok=True)
-        return examine(self._parts, fix)
+        return checks
 
     def backup(self, destination: Location) -> None:
         """Copy the palace, as it is at one instant, to a new folder. Others may go on writing."""

@@ -9,12 +9,13 @@ from typing import TYPE_CHECKING
 
 from palace_core.catalog import vectors
 from palace_core.catalog.database import Catalog, get_meta
-from palace_core.config import WingConfig, read_palace_config, with_value, write_palace_config
+from palace_core.config import PalaceConfig, WingConfig, read_palace_config, with_value, write_palace_config
 from palace_core.errors import PalaceError, UnavailableError
 from palace_core.pipeline.embed import Embedding
 from palace_core.pipeline.report import MineReport, Progress
 from palace_core.plugins import Plugins
 from palace_core.protocols import Miner
+from palace_core.upkeep.scrub import scrub
 
 if TYPE_CHECKING:
     from palace_core.pipeline.filer import Filer
@@ -27,9 +28,12 @@ _FEED_EVERY = 25_000
 class Parts:
     def __init__(self, folder: Path, extra_plugins: Iterable[object]) -> None:
         self.catalog = Catalog(folder)
-        self.config = read_palace_config(folder)
         self._extra_plugins = list(extra_plugins)
         self._feeds: dict[str, StoreFeed] = {}
+
+    @cached_property
+    def config(self) -> PalaceConfig:
+        return read_palace_config(self.catalog.folder)
 
     @cached_property
     def plugins(self) -> Plugins:
@@ -46,17 +50,14 @@ class Parts:
         return twin
 
     def configure(self, key: str, value: object) -> None:
+        self.check_format()
         config = with_value(read_palace_config(self.catalog.folder), key, value)
         if key.startswith("settings") and value is not None:
             self.plugins.check_settings(config)
         if key in ("embedder", "store") and isinstance(value, str):
             self._check_choice(key, value)
         write_palace_config(self.catalog.folder, config)
-        self.reload_config()
-
-    def reload_config(self) -> None:
         self.close()
-        self.config = read_palace_config(self.catalog.folder)
 
     def embedding(self, keeps: bool = True) -> Embedding:
         """Looked up each time: another process may have switched it."""
@@ -84,6 +85,11 @@ class Parts:
         embedding = self.embedding(keeps=not report.dry_run)
         return Filer(self.catalog, self.plugins, embedding, config, mode, miner, report, feed_store)
 
+    def check_format(self) -> None:
+        """Raise if the palace is a newer release's, before any of its files is written."""
+        with self.catalog.read():
+            pass
+
     def check_config(self) -> None:
         self.plugins.check_settings(self.config)
         for kind in ("embedder", "store"):
@@ -103,12 +109,10 @@ class Parts:
 
     def catch_up(self, report: MineReport, embed: bool = True) -> None:
         """Embed and index whatever is waiting. A server that is down only delays this."""
-        with self.catalog.read() as db:
-            unscrubbed = get_meta(db, "unscrubbed")
-        if unscrubbed:
-            from palace_core.upkeep.forget import scrub
-
-            scrub(self)
+        try:
+            scrub(self.catalog)
+        except PalaceError as error:
+            report._warn(f"forgotten text is not yet erased from the disk: {error}")
         try:
             if embed:
                 report.embedded += self.embed_missing(self.embedding(), queued_only=True)
@@ -138,6 +142,8 @@ class Parts:
         return len(missing)
 
     def close(self) -> None:
+        """The parts can be used again after this, and then read the config and the plugins afresh."""
+        self.__dict__.pop("config", None)
         while self._feeds:
             self._feeds.popitem()[1].close()
         if "plugins" in self.__dict__:

@@ -12,9 +12,10 @@ from typing import Any
 from pydantic import ValidationError
 
 from palace_core.config import PalaceConfig
-from palace_core.errors import PalaceError, PluginError, UsageError, describe
+from palace_core.errors import PalaceError, PluginError, UsageError, describe, log
 from palace_core.loader import Plugin, check_hooks, load_plugins, new_manager
 from palace_core.model import Model
+from palace_core.protocols import Miner
 from palace_core.registry import Registration
 from palace_core.text import digest
 
@@ -82,6 +83,18 @@ class Plugins:
     @property
     def broken(self) -> list[Plugin]:
         return [plugin for plugin in self._all if plugin.error]
+
+    @property
+    def names(self) -> set[str]:
+        return {plugin.name for plugin in self._all}
+
+    def miner(self, mode: str) -> Miner:
+        miner = self.make("miner", mode)
+        if not isinstance(miner, Miner):
+            raise PluginError(
+                f'{self.find("miner", mode).plugin.label} added the mode "{mode}", which is not a Miner.'
+            )
+        return miner
 
     def added(self, kind: str) -> list[Registration]:
         return [added for (its_kind, _), added in self._added.items() if its_kind == kind]
@@ -163,16 +176,18 @@ class Plugins:
         }
 
     def _hook_holders(self) -> Iterator[tuple[str, Plugin, object]]:
-        trial = new_manager()
         for plugin in self._all:
             if not plugin.error and not plugin.disabled:
                 yield plugin.name, plugin, plugin.module
             for added in self.added("hooks"):
                 if added.plugin is plugin:
-                    holder = self.make("hooks", added.name)
-                    with blamed(plugin, f'to add "{added.name}"'):
-                        check_hooks(trial, holder)
-                    yield added.name, plugin, holder
+                    yield added.name, plugin, self._holder(added)
+
+    def _holder(self, added: Registration) -> object:
+        holder = self.make("hooks", added.name)
+        with blamed(added.plugin, f'to add "{added.name}"'):
+            check_hooks(new_manager(), holder)
+        return holder
 
     def chain_print(self, links: Iterable[Hook | Registration]) -> str:
         """A fingerprint of an ordered chain: its plugins, their code and their settings."""
@@ -191,8 +206,8 @@ class Plugins:
             off = " (disabled)" if added.name in self._config.disabled else ""
             adds.setdefault(added.kind, []).append(added.name + off)
             try:
-                holders += [self.resolve(added)] if added.kind == "hooks" else []
-            except PluginError as failure:
+                holders += [self._holder(added)] if added.kind == "hooks" and not off else []
+            except PalaceError as failure:
                 error = str(failure)
         return PluginInfo(
             name=plugin.name,
@@ -208,6 +223,8 @@ class Plugins:
 
     def shut_down(self) -> None:
         while self._made:
-            _, thing = self._made.popitem()
-            if hasattr(thing, "shutdown"):
-                thing.shutdown()
+            added, thing = self._made.popitem()
+            try:
+                getattr(thing, "shutdown", lambda: None)()
+            except Exception as error:
+                log.warning("%s failed to shut down: %s", added.plugin.label, describe(error))

@@ -12,6 +12,8 @@ from palace_core.errors import PalaceError, describe
 
 CATALOG = "catalog.sqlite3"
 BACKUPS = "backups"
+_BUSY_MS = 60_000
+_SIGNS_OF_DAMAGE = ("no such table", "fts5", "vtable", "Could not decode", "malformed")
 Db = sqlite3.Connection
 
 
@@ -38,20 +40,25 @@ def generation(db: Db) -> int:
 class Catalog:
     """Safe to share between threads. Nothing is created on disk until the first write."""
 
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, folder: Path, untouched: bool = False) -> None:
+        self._untouched = untouched
+        """Only to be copied from: it is neither written nor migrated."""
         self.folder = folder
         self.file = folder / CATALOG
         self._idle: list[Db] = []
 
     @property
     def writable(self) -> bool:
-        return all(os.access(path, os.W_OK) for path in (self.folder, self.file) if path.exists())
+        return not self._untouched and all(
+            os.access(path, os.W_OK) for path in (self.folder, self.file) if path.exists()
+        )
 
     @contextmanager
     def read(self) -> Iterator[Db]:
         """One consistent view, which no writer can hold up."""
         with self._explained(), self.connection() as db:
             db.execute("BEGIN")
+            self._refuse_newer(db)
             yield db
 
     @contextmanager
@@ -60,6 +67,7 @@ class Catalog:
         self.create()
         with self._explained(), self.connection() as db, self.lock("catalog"):
             db.execute("BEGIN IMMEDIATE")
+            self._refuse_newer(db)
             db.execute("UPDATE meta SET value = value + 1 WHERE key = 'generation'")
             yield db
             db.commit()
@@ -82,19 +90,15 @@ class Catalog:
                     self.folder.chmod(0o700)
                 self._create_file()
 
-    def scrub(self) -> bool:
-        """Rewrite the files so that nothing deleted can be read from them. False if a reader is in the way."""
-        with self.write() as db:
-            db.execute("INSERT INTO words (words) VALUES ('optimize')")
+    @contextmanager
+    def exclusively(self, wait_ms: int = _BUSY_MS) -> Iterator[Db]:
+        """The write lock with no transaction, for what SQLite will not do inside one."""
         with self._explained(), self.connection() as db, self.lock("catalog"):
-            db.execute("VACUUM")
-            return not value(db, "PRAGMA wal_checkpoint(TRUNCATE)")
-
-    def copy_to(self, file: Path) -> None:
-        file.touch(mode=0o600)
-        with self.read() as db, closing(sqlite3.connect(file)) as copy:
-            generation(db)  # starts the snapshot
-            db.backup(copy)
+            db.execute(f"PRAGMA busy_timeout = {wait_ms}")
+            try:
+                yield db
+            finally:
+                db.execute(f"PRAGMA busy_timeout = {_BUSY_MS}")
 
     def close(self) -> None:
         while self._idle:
@@ -103,8 +107,7 @@ class Catalog:
     @contextmanager
     def connection(self) -> Iterator[Db]:
         if not self.file.exists():
-            with closing(_connect(":memory:")) as blank:
-                _migrate(blank)
+            with closing(blank_catalog(in_memory=True)) as blank:
                 yield blank
             return
         try:
@@ -141,16 +144,21 @@ class Catalog:
             raise
         return db
 
-    def _check_format(self, db: Db) -> None:
-        version = value(db, "PRAGMA user_version")
+    def _refuse_newer(self, db: Db) -> int:
+        """Checked in every transaction: a newer release may migrate the palace under a running server."""
+        version: int = value(db, "PRAGMA user_version")
         if version > len(MIGRATIONS):
             raise PalaceError(
                 f"the palace at {self.folder} has format {version}, and this release reads up to"
                 f" {len(MIGRATIONS)}. Nothing was changed. Upgrade palace-core."
             )
+        return version
+
+    def _check_format(self, db: Db) -> None:
+        version = self._refuse_newer(db)
         if value(db, "PRAGMA application_id") != APPLICATION_ID:
             raise sqlite3.DatabaseError("it is not a palace's catalog")
-        if version < len(MIGRATIONS):
+        if version < len(MIGRATIONS) and not self._untouched:
             self.create()
             with self.lock("catalog"):
                 if value(db, "PRAGMA user_version") == version:
@@ -169,7 +177,9 @@ class Catalog:
             raise
         except sqlite3.DatabaseError as error:
             code = getattr(error, "sqlite_errorcode", sqlite3.SQLITE_CORRUPT) & 0xFF
-            if code in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB):
+            if code in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB) or any(
+                sign in str(error) for sign in _SIGNS_OF_DAMAGE
+            ):
                 raise PalaceError(
                     f"{self.file} is damaged ({error}). Run `palace doctor --fix`, or `palace restore` a backup."
                 ) from error
@@ -186,8 +196,17 @@ class Catalog:
         )
 
 
+def blank_catalog(in_memory: bool) -> Db:
+    """An empty catalog that is gone when it is closed."""
+    db = _connect(":memory:" if in_memory else "")
+    _migrate(db)
+    return db
+
+
 def _connect(uri: str) -> Db:
-    db = sqlite3.connect(uri, uri=True, timeout=60, isolation_level=None, check_same_thread=False)
+    db = sqlite3.connect(
+        uri, uri=True, timeout=_BUSY_MS / 1000, isolation_level=None, check_same_thread=False
+    )
     db.row_factory = sqlite3.Row
     for pragma in ("foreign_keys = ON", "secure_delete = ON", "cache_size = -32000"):
         db.execute(f"PRAGMA {pragma}")

@@ -5,10 +5,7 @@ from collections.abc import Callable
 
 APPLICATION_ID = 0x50414C41  # "PALA"
 
-# Holds terms that palace has already split and stemmed, with spaces between.
-WORDS_TABLE = """CREATE VIRTUAL TABLE words USING fts5(body, context, tokenize = "ascii tokenchars '_'")"""
-
-_FORMAT_1 = f"""
+_FORMAT_1 = """
 CREATE TABLE meta (key TEXT PRIMARY KEY, value TEXT NOT NULL) WITHOUT ROWID;
 
 CREATE TABLE documents (
@@ -41,7 +38,8 @@ CREATE INDEX drawers_in_order ON drawers (document, position);
 CREATE INDEX drawers_by_place ON drawers (wing, room, hall);
 CREATE INDEX drawers_by_date ON drawers (date) WHERE date IS NOT NULL;
 
-{WORDS_TABLE};
+-- Holds terms that palace has already split and stemmed, with spaces between.
+CREATE VIRTUAL TABLE words USING fts5(body, context, tokenize = "ascii tokenchars '_'");
 
 CREATE TABLE embedders (n INTEGER PRIMARY KEY, fingerprint TEXT NOT NULL UNIQUE);
 CREATE TABLE vectors (

@@ -147,6 +147,8 @@ def _commands(palace: Palace) -> list[_Command]:
 
 def _plugin_command(palace: Palace, added: Registration) -> Callable[..., None]:
     function = palace._parts.plugins.resolve(added)
+    with blamed(added.plugin, f"to add `palace {added.name}`"):
+        inspect.signature(function, eval_str=True)
 
     @wraps(function)
     def guarded(**arguments: object) -> None:

@@ -15,6 +15,7 @@ from palace_core.model import iso
 from palace_core.pipeline.redact import masked
 from palace_core.results import Fact, FactChange, FactStats
 from palace_core.text import digest, storable
+from palace_core.upkeep.scrub import mark_due, scrub
 
 SINGLE_VALUED = frozenset(
     [
@@ -183,7 +184,8 @@ class FactGraph:
             if not db.execute("DELETE FROM facts WHERE id = ?", (fact_id,)).rowcount:
                 raise NotFoundError(f'no fact has the id "{fact_id}". `palace facts timeline` lists them.')
             prune_entities(db)
-        self._catalog.scrub()
+            mark_due(db)
+        scrub(self._catalog)
 
     def stats(self) -> FactStats:
         with self._catalog.read() as db:

@@ -11,9 +11,9 @@ from palace_core.config import WingConfig, parse_config
 from palace_core.errors import PalaceError, UsageError, log
 from palace_core.model import Document, iso
 from palace_core.parts import Parts
+from palace_core.pipeline.chains import require_chains
 from palace_core.pipeline.redact import masked
 from palace_core.pipeline.report import MineReport
-from palace_core.pipeline.run import require_chains
 from palace_core.protocols import Miner
 from palace_core.results import Agent, DiaryEntry, Note
 from palace_core.text import digest, place_name, slug
@@ -60,7 +60,9 @@ def write(parts: Parts, notes: Iterable[Note]) -> tuple[list[str], MineReport]:
             ids[-1], "diary" if is_diary else "note", place_name(note.wing), True, path=slug(note.author)
         )
         filer.add(
-            record, document, (note.room and place_name(note.room), note.hall and place_name(note.hall))
+            record,
+            document,
+            placed=(note.room and place_name(note.room), note.hall and place_name(note.hall)),
         )
         filer.flush_if_full()
     filer.flush()
@@ -77,6 +79,7 @@ def agent(parts: Parts, name: str, focus: str | None = None) -> Agent:
     """An agent's config, which is written when it first appears or its focus changes."""
     if not (key := slug(name)):
         raise UsageError("an agent's name needs a letter or a digit.")
+    parts.check_format()
     file = parts.catalog.folder / "agents" / f"{key}.json"
     found = _read(file) if file.is_file() else Agent(name=key, wing=f"wing_{key.replace('-', '_')}")
     if focus is not None or not file.is_file():

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from functools import cache, cached_property
 
 from palace_core.catalog import documents, vectors
-from palace_core.catalog.database import Catalog, Db, value
+from palace_core.catalog.database import Catalog, Db, generation, value
 from palace_core.catalog.documents import HeldTurn, Piece, Record
 from palace_core.config import WingConfig
 from palace_core.errors import PluginError, UnavailableError
@@ -22,6 +22,7 @@ from palace_core.plugins import Plugins, blamed
 from palace_core.protocols import Miner
 from palace_core.text import digest
 
+Place = tuple[str | None, str | None]
 FORGOTTEN = "forgotten; mine with --revive to bring it back"
 
 
@@ -35,7 +36,7 @@ class Job:
     again: Callable[[], None]
     turns: list[HeldTurn] | None = None
     """None leaves the stored turns as they are."""
-    placed: tuple[str | None, str | None] | None = None
+    placed: Place | None = None
     """The room and hall that its writer chose."""
     counted: bool = True
 
@@ -56,6 +57,10 @@ class Filer:
     _classifier_down: bool = False
     _would_embed: set[str] = field(default_factory=set)
 
+    def __post_init__(self) -> None:
+        with self.catalog.read() as db:
+            self.started_at = generation(db)
+
     @cached_property
     def filing_print(self) -> Callable[[str], str]:
         """The fingerprint of all that decides rooms and halls, for a wing."""
@@ -65,9 +70,17 @@ class Filer:
         return cache(lambda wing: digest(chain, rules, self.mode, str(self.embedding.number), wing))
 
     def add(
-        self, new: Record, document: Document, placed: tuple[str | None, str | None] | None = None
+        self,
+        new: Record,
+        document: Document,
+        *,
+        placed: Place | None = None,
+        current: Callable[[], bool] | None = None,
     ) -> None:
-        """File a parsed document. A snapshot is merged with what the palace holds of it."""
+        """File a parsed document. A snapshot is merged with what the palace holds of it.
+
+        `current` tells whether a file is still as it was read. It is asked if another mine has been at it.
+        """
         from palace_core.pipeline.redact import Redactor
 
         if new.id in self._jobs:
@@ -75,8 +88,11 @@ class Filer:
         given = document
         with self.catalog.read() as db:
             if _is_forgotten(db, new):
-                return self.report._note(Skip(path=document.source, reason=FORGOTTEN))
+                return self.report._note(Skip(path=new.path, reason=FORGOTTEN))
             old = documents.record(db, new.id)
+            if old and old.revision > self.started_at and current and not current():
+                self.report.unchanged += 1
+                return None
             turns = merge.held(document, digest(new.location, new.path))
             if old and new.kind == "snapshot":
                 turns = merge.merged_turns(documents.held_turns(db, new.id), turns)
@@ -94,7 +110,16 @@ class Filer:
         self.report.secrets += redactor.secrets
         pieces = cut(new.id, document, self.miner, self.plugins.hooks("palace_chunk"), self.embedding)
         record = new._replace(revision=old.revision if old else 0)
-        return self._queue(Job(record, document, pieces, lambda: self.add(new, given, placed), turns, placed))
+        return self._queue(
+            Job(
+                record,
+                document,
+                pieces,
+                lambda: self.add(new, given, placed=placed, current=current),
+                turns,
+                placed,
+            )
+        )
 
     def keep(self, old: Record, wing: str) -> None:
         """Keep a document whose input is unchanged, filing it again only if the classifiers changed."""

@@ -4,12 +4,14 @@ import hashlib
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
+from pathlib import Path
 
 from palace_core.catalog import documents
 from palace_core.catalog.database import Db, value
 from palace_core.catalog.documents import Record
 from palace_core.entry import Entry
 from palace_core.errors import PalaceError
+from palace_core.text import digest
 
 # Below this many documents, losing most of a wing is what ordinary editing does.
 _FEW = 5
@@ -21,6 +23,10 @@ def file_digest(entry: Entry) -> str:
         while block := stream.read(2**20):
             found.update(block)
     return found.hexdigest()[:32]
+
+
+def file_id(project: str, path: str, index: int) -> str:
+    return digest("file", project, path, str(index))
 
 
 def within(path: str, folder: str) -> bool:
@@ -36,23 +42,51 @@ class Mirror:
             if within(record.path, subtree):
                 self.by_path[record.path].append(record)
         self.kept: set[str] = set()
+        self._kept_digests: set[str] = set()
+        self._spared: set[str] = set()
 
-    def unseen(self, spared: Iterable[str]) -> list[Record]:
-        """What the mine did not keep, less all that lies in the spared paths."""
-        paths = set(spared)
+    def keep(self, document: str, content: str) -> None:
+        self.kept.add(document)
+        self._kept_digests.add(content)
+
+    def spare(self, paths: Iterable[str]) -> None:
+        """What could not be read keeps its old drawers, and so does all that lies below it."""
+        self._spared.update(paths)
+
+    def unseen(self, also_spared: Iterable[str] = ()) -> list[Record]:
+        spared = self._spared.union(also_spared)
         return [
             record
             for path, records in self.by_path.items()
-            if not any(folder in paths for folder in _folders(path))
             for record in records
-            if record.id not in self.kept
+            if record.id not in self.kept and spared.isdisjoint(_folders(path))
         ]
 
-    def check_loss(
-        self, db: Db, entries: Sequence[Entry], spared: Iterable[str], location: str, moved: bool
-    ) -> None:
+    def renamed_or_emptied(self, entries: Sequence[Entry], mode: str) -> list[Record]:
+        """All that a source which is no mirror may lose: a deleted transcript may have been the last copy."""
+        listed = {entry.path for entry in entries}
+        return [
+            r
+            for r in self.unseen()
+            if r.mode == mode and (r.path in listed or (r.digest and r.digest in self._kept_digests))
+        ]
+
+    def absorbed(self, db: Db, project: str, wing: str, root: Path | None) -> list[Record]:
+        """Files mined earlier through a subfolder, as a project of its own, that this one now holds."""
+        others = db.execute(
+            "SELECT id, folder FROM projects WHERE id != ? AND wing IN (?, name)", (project, wing)
+        )
+        return [
+            record
+            for other, folder in others.fetchall()
+            if root and folder and root in Path(folder).parents
+            for record in documents.records(db, "kind = 'file' AND project = ?", other)
+            if file_id(project, Path(folder, record.path).relative_to(root).as_posix(), 0) in self.kept
+        ]
+
+    def check_loss(self, db: Db, entries: Sequence[Entry], location: str, moved: bool) -> None:
         """Raise, before anything is written, if most of a wing is about to go."""
-        gone = self.unseen([*spared, *(entry.path for entry in entries)])
+        gone = self.unseen(entry.path for entry in entries)
         few = 2 if moved else _FEW if entries else 3
         if len(gone) < few:
             return

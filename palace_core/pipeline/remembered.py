@@ -11,8 +11,11 @@ from palace_core.config import Rule, WingConfig
 from palace_core.errors import PalaceError
 from palace_core.model import DEFAULT_ROOM, Failure
 from palace_core.parts import Parts
+from palace_core.pipeline import source
+from palace_core.pipeline.chains import require_chains
+from palace_core.pipeline.project import Project
 from palace_core.pipeline.report import MineReport, Progress
-from palace_core.pipeline.run import Request, mine, require_chains
+from palace_core.pipeline.run import Request, mine
 from palace_core.results import KnownSource
 
 
@@ -61,7 +64,7 @@ def _refile(parts: Parts, location: str, mode: str, config: WingConfig, dry_run:
     """The export is gone, but the catalog has its turns, so new classifiers still reach them."""
     require_chains(parts)
     report = MineReport(source=location, mode=mode, dry_run=dry_run)
-    filer = parts.filer(config, mode, parts.plugins.make("miner", mode), report)
+    filer = parts.filer(config, mode, parts.plugins.miner(mode), report)
     with parts.catalog.read() as db:
         records = documents.records(db, "location = ?", location)
     for record in records:
@@ -95,3 +98,8 @@ def propose(
     )
     wing = next(iter(report.rooms)) if len(report.rooms) == 1 else None
     return report.mode, WingConfig(wing=wing, rooms=tuple(rules), include=(), exclude=())
+
+
+def wing_of(parts: Parts, location: str) -> str:
+    with source.opened(location, True, parts.catalog, parts.plugins) as tree, parts.catalog.read() as db:
+        return Project.of(db, tree, source.wing_config(tree, parts.plugins), None, mirror=True).wing

@@ -46,7 +46,7 @@ class StoreFeed:
         if hasattr(self._store, "warm_up"):
             self._store.warm_up()
 
-    def damage(self) -> str | None:
+    def damage(self, thorough: bool = False) -> str | None:
         """What is wrong with the store, found without opening it. A store not yet filled has none."""
         token = self._token()
         if token == _DAMAGED:
@@ -55,11 +55,11 @@ class StoreFeed:
             return None
         sealed_token, sealed = self._read_seal()
         try:
-            now = _files(self._folder, sealed)
+            now = _files(self._folder, {} if thorough else sealed)
         except OSError as error:
             return describe(error)
-        if sealed_token != token or {k: v[::2] for k, v in now.items()} != {
-            k: v[::2] for k, v in sealed.items()
+        if sealed_token != token or {k: v[::3] for k, v in now.items()} != {
+            k: v[::3] for k, v in sealed.items()
         }:
             return "its files are missing or were changed"
         if now != sealed and self._catalog.writable:  # copied, so the times differ: spare the next check
@@ -85,12 +85,19 @@ class StoreFeed:
                 try:
                     self._feed(rebuild=True)
                 except Exception as error:
-                    raise UnavailableError(f'the store "{self.name}" failed: {describe(error)}.') from error
+                    raise UnavailableError(self._failure(error)) from error
 
     def adopt(self) -> None:
         """Fill this store, and make it the palace's in the same step. Until then the old one answers."""
         with self._catalog.lock("store"):
-            self._feed(rebuild=True, adopt=True)
+            try:
+                self._feed(rebuild=True, adopt=True)
+            except Exception as error:
+                raise PalaceError(f"{self._failure(error)} The palace keeps the store it had.") from error
+
+    def _failure(self, error: Exception) -> str:
+        plugin = self._plugins.find("store", self.name).plugin
+        return f'the store "{self.name}" of {plugin.label} failed: {describe(error).rstrip(".")}.'
 
     def query(self, vector: Vectors, limit: int, where: Mapping[str, str]) -> list[str] | None:
         """The ids nearest to a vector, or None if the store cannot answer just now."""
@@ -132,7 +139,7 @@ class StoreFeed:
                     if vectors.dimensions(db)
                     else None
                 )
-            if damage := self.damage():
+            if damage := self.damage(thorough=True):
                 return damage
             self._close(reseal=False)
             try:
@@ -270,9 +277,7 @@ class StoreFeed:
     def _read_seal(self) -> tuple[str, Files]:
         try:
             token, files = json.loads(self._seal.read_bytes())
-            return token, {
-                name: [int(size), int(time), int(check)] for name, (size, time, check) in files.items()
-            }
+            return token, {name: [int(number) for number in numbers] for name, numbers in files.items()}
         except (OSError, ValueError, TypeError, AttributeError):
             return "", {}
 
@@ -291,12 +296,12 @@ def _records(rows: Sequence[sqlite3.Row]) -> list[StoreRecord]:
 
 
 def _files(folder: Path, sealed: Files) -> Files:
-    """Size, time and checksum of each file. As in git's index, one that looks untouched is not read."""
+    """Size, times and checksum of each file. As in git's index, one that looks untouched is not read."""
     files = {}
     for file in (file for file in folder.rglob("*") if file.is_file()):
         name, status = file.relative_to(folder).as_posix(), file.stat()
-        looks = [status.st_size, status.st_mtime_ns]
-        files[name] = sealed[name] if sealed.get(name, [])[:2] == looks else [*looks, _checksum(file)]
+        looks = [status.st_size, status.st_mtime_ns, status.st_ctime_ns]
+        files[name] = sealed[name] if sealed.get(name, [])[:3] == looks else [*looks, _checksum(file)]
     return files
 
 

@@ -2,15 +2,16 @@
 
 import sqlite3
 from collections.abc import Callable
+from functools import partial
 
-from palace_core.catalog import documents, vectors
-from palace_core.catalog.database import get_meta, value
-from palace_core.catalog.schema import WORDS_TABLE
+from palace_core.catalog import vectors
+from palace_core.catalog.database import value
 from palace_core.errors import PalaceError, describe
 from palace_core.parts import Parts
 from palace_core.results import Check
 from palace_core.text import digest
-from palace_core.upkeep.forget import scrub
+from palace_core.upkeep.salvage import salvage
+from palace_core.upkeep.scrub import is_due, scrub
 
 _COUNTS = "SELECT wing, room, hall, count(*) FROM drawers GROUP BY 1, 2, 3"
 
@@ -19,12 +20,12 @@ def examine(parts: Parts, fix: bool) -> list[Check]:
     doctor = _Doctor(parts)
     steps: list[tuple[str, Callable[[], str], Callable[[], object] | None]] = [
         ("plugins", doctor.plugins, None),
-        ("catalog", doctor.catalog, doctor.mend_catalog),
-        ("word index", doctor.words, doctor.mend_words),
+        ("catalog", doctor.catalog, partial(salvage, parts.catalog)),
+        ("word index", doctor.words, partial(salvage, parts.catalog)),
         ("model", doctor.model, None),
         ("vectors", doctor.vectors, lambda: parts.embed_missing(parts.embedding())),
         ("store", doctor.store, lambda: parts.feed().sync(rebuild=True)),
-        ("forgetting", doctor.forgetting, lambda: scrub(parts)),
+        ("forgetting", doctor.forgetting, partial(scrub, parts.catalog)),
     ]
     checks = []
     for name, check, mend in steps:
@@ -79,12 +80,6 @@ class _Doctor:
                 raise PalaceError("the counts of the rooms are out of step.")
             return f"format {value(db, 'PRAGMA user_version')}, {value(db, 'SELECT count(*) FROM drawers')} drawers"
 
-    def mend_catalog(self) -> None:
-        with self.parts.catalog.write() as db:
-            db.execute("REINDEX")
-            db.execute("DELETE FROM shelves")
-            db.execute(f"INSERT INTO shelves {_COUNTS}")
-
     def words(self) -> str:
         catalog = self.parts.catalog
         with catalog.read() as db:
@@ -96,15 +91,6 @@ class _Doctor:
             with catalog.write() as db:
                 db.execute("INSERT INTO words (words) VALUES ('integrity-check')")
         return "holds every drawer"
-
-    def mend_words(self) -> None:
-        with self.parts.catalog.write() as db:
-            db.execute("DROP TABLE IF EXISTS words")
-            db.execute(WORDS_TABLE)
-            for record in documents.records(db, "1"):
-                header = documents.header(db, record.id)
-                for piece in documents.pieces(db, record.id):
-                    documents.index_words(db, header, piece)
 
     def model(self) -> str:
         embedding = self.parts.embedding(keeps=False)
@@ -128,6 +114,6 @@ class _Doctor:
 
     def forgetting(self) -> str:
         with self.parts.catalog.read() as db:
-            if get_meta(db, "unscrubbed"):
+            if is_due(db):
                 raise PalaceError("a forget was cut short before the text was erased from the disk.")
         return "nothing forgotten is left on the disk"

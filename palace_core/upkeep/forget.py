@@ -1,20 +1,20 @@
 """Forgetting: the text leaves every file of the palace, and no later mine brings it back."""
 
 import json
-import shutil
 import sqlite3
 from contextlib import suppress
 
 from palace_core.catalog import documents, lookup, vectors
-from palace_core.catalog.database import BACKUPS, Db, set_meta, value
+from palace_core.catalog.database import Db, value
 from palace_core.catalog.documents import Record
 from palace_core.catalog.filters import Filter
-from palace_core.errors import NotFoundError, UnavailableError, UsageError, log
+from palace_core.errors import NotFoundError, UnavailableError, UsageError
 from palace_core.memory.facts import prune_entities
 from palace_core.parts import Parts
 from palace_core.pipeline.merge import spoken
 from palace_core.pipeline.redact import ANY_DOCUMENT, WHOLE_TURN, Redactor, lost, passage_marks
 from palace_core.results import Forgotten
+from palace_core.upkeep.scrub import mark_due, scrub
 
 # A note whose source is `SOURCE#anything` quotes that document, and goes with it.
 _DERIVED = (
@@ -26,6 +26,7 @@ _DERIVED = (
 def forget(parts: Parts, name: str | None, wing: str | None, dry_run: bool) -> Forgotten:
     if bool(name) == bool(wing):
         raise UsageError("say what to forget: the id of a drawer or document, or a wing.")
+    scrub(parts.catalog)  # if an earlier forget was cut short
     with parts.catalog.read() as db:
         result = _target(db, name, wing)[0]
     if dry_run:
@@ -43,22 +44,18 @@ def forget(parts: Parts, name: str | None, wing: str | None, dry_run: bool) -> F
         if result.kind == "wing":
             _forget_wing(db, result.name)
         db.execute("UPDATE facts SET drawer = NULL WHERE drawer NOT IN (SELECT id FROM drawers)")
+        # The last report of a source may name a conversation by its title.
+        db.executemany(
+            "UPDATE sources SET report = json_remove(report, '$.skips', '$.failures') WHERE location = ?",
+            {(record.location,) for record in records if record.kind == "snapshot"},
+        )
         vectors.prune(db)
-        set_meta(db, "unscrubbed", "1")
-    scrub(parts)
-    return result
-
-
-def scrub(parts: Parts) -> None:
-    """The second half of forgetting. If it is cut short, the next mine or `doctor --fix` finishes it."""
-    shutil.rmtree(parts.catalog.folder / BACKUPS, ignore_errors=True)
-    if parts.catalog.scrub():
-        with parts.catalog.write() as db:
-            db.execute("DELETE FROM meta WHERE key = 'unscrubbed'")
-    else:
-        log.warning("another process is still reading the old text. The next mine erases it from the disk.")
+        mark_due(db)
+    scrub(parts.catalog)
     with suppress(UnavailableError):
-        parts.feed().sync(lag=0)
+        # A store keeps no text, but its files can keep a deleted wing's name until they are made anew.
+        parts.feed().sync(lag=0, rebuild=result.kind == "wing")
+    return result
 
 
 def _target(db: Db, name: str | None, wing: str | None) -> tuple[Forgotten, list[Record], sqlite3.Row | None]:

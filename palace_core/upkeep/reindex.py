@@ -2,7 +2,6 @@
 
 from palace_core.catalog import vectors
 from palace_core.catalog.database import get_meta, set_meta, value
-from palace_core.errors import PalaceError, describe
 from palace_core.parts import Parts
 from palace_core.pipeline.embed import Embedding
 from palace_core.pipeline.report import Progress
@@ -30,12 +29,7 @@ def reindex(parts: Parts, embedder: str | None, store: str | None, progress: Pro
     if new is old:
         new.sync(lag=0, rebuild=not embedder)
     elif drawers:
-        try:
-            new.adopt()
-        except Exception as error:
-            raise PalaceError(
-                f'the store "{new.name}" failed: {describe(error)} The palace still uses "{old.name}".'
-            ) from error
+        new.adopt()
         old.discard()
     else:
         with parts.catalog.write() as db:
