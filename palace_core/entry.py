@@ -3,7 +3,8 @@
 import io
 import re
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, partial
+from itertools import islice
 from pathlib import PurePosixPath
 from typing import IO, TextIO
 
@@ -82,10 +83,13 @@ class Entry:
         return next((c for c in self.children() if c.name.lower() == name.lower() and not c.skip), None)
 
     def read_bytes(self, limit: int = MAX_FILE_BYTES) -> bytes:
-        if self.size > limit:
-            raise PalaceError(f"it is over the limit of {limit >> 20} MB; split it, or exclude it")
-        with self.open() as stream:
-            return stream.read()
+        if self.size <= limit:
+            with self.open() as stream:
+                # Bounded, since a file can grow and a zip can understate a size.
+                data = b"".join(islice(iter(partial(stream.read, 2**20), b""), (limit >> 20) + 2))
+            if len(data) <= limit:
+                return data
+        raise PalaceError(f"it is over the limit of {limit >> 20} MB; split it, or exclude it")
 
     def read_text(self, limit: int = MAX_FILE_BYTES) -> str:
         """The whole file, whatever its encoding, with `\\n` line ends and no byte order mark."""

@@ -56,7 +56,7 @@ class Catalog:
     @contextmanager
     def read(self) -> Iterator[Db]:
         """One consistent view, which no writer can hold up."""
-        with self._explained(), self.connection() as db:
+        with self._explained(), self.connection(to_read=True) as db:
             db.execute("BEGIN")
             self._refuse_newer(db)
             yield db
@@ -105,20 +105,23 @@ class Catalog:
             self._idle.pop().close()
 
     @contextmanager
-    def connection(self) -> Iterator[Db]:
+    def connection(self, to_read: bool = False) -> Iterator[Db]:
         if not self.file.exists():
             with closing(blank_catalog(in_memory=True)) as blank:
                 yield blank
             return
         try:
-            db = self._idle.pop()
+            db, lasting = self._idle.pop(), True
         except IndexError:
-            db = self._open()
+            db, lasting = self._open(to_read)
         try:
             yield db
         finally:
             db.rollback()
-            self._idle.append(db)
+            if lasting:
+                self._idle.append(db)
+            else:
+                db.close()
 
     def _create_file(self) -> None:
         # Built under another name, so that no reader ever sees half a schema.
@@ -133,10 +136,23 @@ class Catalog:
                     db.execute("PRAGMA journal_mode = WAL")
                 draft.replace(self.file)
 
-    def _open(self) -> Db:
-        # Without write access SQLite cannot make its WAL files; and if there are none, nobody is writing.
-        live = Path(f"{self.file}-wal").exists()
-        db = _connect(self.file.as_uri() + ("" if self.writable else "?mode=ro" if live else "?immutable=1"))
+    def _open(self, to_read: bool) -> tuple[Db, bool]:
+        """A connection, and whether it will see later writes.
+
+        With no right or no room to make its WAL files, SQLite can read only a file that it is told is
+        immutable. If the log is empty that is true, for now, so such a connection is used once.
+        """
+        log = Path(f"{self.file}-wal")
+        try:
+            if self.writable or log.exists():
+                return self._checked("" if self.writable else "?mode=ro"), True
+        except sqlite3.OperationalError:
+            if not to_read or (log.exists() and log.stat().st_size):
+                raise
+        return self._checked("?immutable=1"), False
+
+    def _checked(self, options: str) -> Db:
+        db = _connect(self.file.as_uri() + options)
         try:
             self._check_format(db)
         except BaseException:

@@ -4,7 +4,7 @@ import json
 from bisect import bisect_left, bisect_right
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from functools import cache
+from functools import lru_cache
 from itertools import pairwise
 
 from palace_core.catalog.documents import Piece
@@ -21,7 +21,7 @@ def cut(
     text, limit = document.text, embedder.max_tokens
     if not text.strip():
         return []
-    count = cache(embedder.count_tokens)
+    count = lru_cache(2**14)(embedder.count_tokens)
     budget = min(miner.turn_tokens if document.turns else miner.drawer_tokens, limit)
     proposed: list[int] = []
     for hook in hooks:

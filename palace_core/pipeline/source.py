@@ -62,7 +62,7 @@ def _known_encoding(name: str, where: str) -> str:
     import chardet
 
     try:
-        chardet.detect(b"a", include_encodings=[name])
+        chardet.detect(b"a", include_encodings=[name, "utf-8"], no_match_encoding="utf-8")
     except ValueError:
         raise PalaceError(f'{where}: "{name}" is not a known encoding. Try "gb18030" or "cp1252".') from None
     return name

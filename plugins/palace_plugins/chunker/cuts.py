@@ -9,7 +9,7 @@ import re
 import zlib
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from itertools import pairwise
+from itertools import chain, islice, pairwise
 from typing import NamedTuple
 
 from palace_core import Document
@@ -24,6 +24,7 @@ _PROSE_SEAMS = (_PARAGRAPH, _ITEM, _SENTENCE, _LINE, _CLAUSE, _SPACE)
 _CODE_SEAMS = (_PARAGRAPH, _LINE, _CLAUSE, _SPACE)
 _CHARACTERS_A_TOKEN = 10
 _SCRAP_TOKENS = 24
+_SEAMS_AT_ONCE = 20_000  # bounds the memory that one enormous line takes
 _HEADING_ONLY = re.compile(
     r"\s*+(?:#{1,6} [^\n]*+|(?:([=\-~^*#+])\1{2,}+\n)?[^\n]++\n([=\-~^*#+\"'`])\2{2,}+)?\s*+"
 )
@@ -106,16 +107,18 @@ class Cutter:
         if self._fits(span, budget):
             return [span]
         for depth, seam in enumerate(seams):
-            inner = [gap.end() for gap in seam.finditer(self.document.text, start, end) if gap.end() < end]
-            if not inner:
+            inner = (gap.end() for gap in seam.finditer(self.document.text, start, end) if gap.end() < end)
+            if (first := next(inner, None)) is None:
                 continue
             if seam is not _PARAGRAPH:
                 budget = self.limit  # a paragraph is broken only if the model could not read it whole
                 if self._fits(span, budget):
                     return [span]
-            bounds = pairwise([start, *inner, end])
-            parts = [part for a, b in bounds for part in self._split(a, b, seams[depth + 1 :], budget)]
-            return [part._replace(whole=False) for part in self._rejoined(parts, budget)]
+            bounds, spans = pairwise(chain([start, first], inner, [end])), []
+            while stretch := list(islice(bounds, _SEAMS_AT_ONCE)):
+                parts = [part for a, b in stretch for part in self._split(a, b, seams[depth + 1 :], budget)]
+                spans += [part._replace(whole=False) for part in self._rejoined(parts, budget)]
+            return spans
         steps = [*range(start, end, self.limit), end]
         return [self._measured(a, b)._replace(whole=False) for a, b in pairwise(steps)]
 

@@ -85,6 +85,9 @@ class Member(Entry):
             return super().open()
         if self._info.flag_bits & _ENCRYPTED:
             raise PalaceError("it is protected by a password; unpack the zip and mine the folder")
+        if self._info.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
+            # zipfile inflates bzip2 and LZMA without bound.
+            raise PalaceError("it is compressed in an unusual way; unpack the zip and mine the folder")
         if self.size > MAX_MEMBER_BYTES or _is_bomb(self.size, self._info.compress_size):
             raise PalaceError(_BOMB)
         return self._archive.zip.open(self._info)

@@ -1,0 +1,70 @@
+"""Runs inside either tool's venv: `driver.py palace|mempalace JOB.json`, or `driver.py timed ARGUMENTS`."""
+
+import json
+import resource
+import sys
+import time
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+Search = Callable[[str], list[tuple[str, str, str | None]]]
+
+
+def ours(job: dict[str, Any]) -> Search:
+    from palace_core import Palace
+
+    palace = Palace(job["palace"])
+    return lambda query: [
+        (h.text, h.source, h.date) for h in palace.search(query, job["limit"], **job["options"])
+    ]
+
+
+def peer(job: dict[str, Any]) -> Search:
+    from mempalace.searcher import search_memories
+
+    def search(query: str) -> list[tuple[str, str, str | None]]:
+        hits = search_memories(query, job["palace"], n_results=job["limit"], **job["options"])["results"]
+        return [(hit["text"], hit["source_file"], None) for hit in hits]
+
+    return search
+
+
+def answer(search: Search, queries: list[str]) -> None:
+    search("a first query, to load the model")
+    answers = []
+    for query in queries:
+        start = time.perf_counter()
+        hits = search(query)
+        answers.append({"seconds": time.perf_counter() - start, "hits": hits})
+    print(json.dumps(answers))
+
+
+def timed(arguments: list[str]) -> None:
+    """The `palace` command, then the seconds it spent inside the model, and its peak memory."""
+    from palace_core.cli.app import run
+    from palace_plugins.embedders.onnx_model import OnnxModel
+
+    inside, run_each = [0.0], OnnxModel.run_each
+
+    def clocked(*given: Any) -> Any:
+        start = time.perf_counter()
+        try:
+            return run_each(*given)
+        finally:
+            inside[0] += time.perf_counter() - start
+
+    OnnxModel.run_each = clocked
+    code = run(arguments)
+    peaks = [
+        resource.getrusage(who).ru_maxrss // 1024 for who in (resource.RUSAGE_SELF, resource.RUSAGE_CHILDREN)
+    ]
+    print(json.dumps({"model_seconds": inside[0], "peak_mb": peaks[0], "child_peak_mb": peaks[1]}))
+    sys.exit(code)
+
+
+if sys.argv[1] == "timed":
+    timed(sys.argv[2:])
+else:
+    asked = json.loads(Path(sys.argv[2]).read_text())
+    answer((ours if sys.argv[1] == "palace" else peer)(asked), asked["queries"])

@@ -1,0 +1,55 @@
+"""Measures palace against MemPalace, on the same work in one run, and prints Markdown tables."""
+
+import argparse
+import os
+import tempfile
+from pathlib import Path
+
+import commits
+import growth
+import recall
+import speed
+import tools
+
+PARTS = ("speed", "recall", "code", "growth", "extras")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument(
+        "parts", nargs="*", metavar="PART", help=f"any of {', '.join(PARTS)}; default: all but extras"
+    )
+    parser.add_argument("--data", type=Path, default=os.environ.get("PALACE_TEST_DATA"), help="holds recall/")
+    parser.add_argument("--repository", type=Path, default=tools.HERE.parent, help="a git checkout, for code")
+    parser.add_argument(
+        "--torch-venv", type=Path, default=tools.HERE.parent / ".cache/torch", help="for extras"
+    )
+    asked = parser.parse_args()
+    parts = asked.parts or PARTS[:-1]
+    if unknown := set(parts) - set(PARTS):
+        parser.error(f"no part is called {unknown.pop()}")
+    cache = tools.HERE.parent / ".cache/bench"
+    ours, peer = tools.ours(cache), tools.peer(cache)
+    for part in parts:
+        # Outside this checkout, so that neither tool takes a corpus for a part of this repository.
+        with tempfile.TemporaryDirectory(prefix="palace-bench-") as folder:
+            work = Path(folder)
+            if part in ("recall", "extras") and not asked.data:
+                print(f"\n{part}: skipped. Give --data, the folder that holds recall/.")
+            elif part == "recall":
+                recall.run(ours, peer, asked.data.resolve(), work)
+            elif part == "extras":
+                recall.run_extras(
+                    tools.Tool("palace", asked.torch_venv, dict(os.environ)), asked.data.resolve(), work
+                )
+            elif part == "speed":
+                ours.run(tools.new_palace(work / "warm"), "add", "Downloads the model, if need be.")
+                speed.run(ours, peer, cache, work)
+            elif part == "code":
+                commits.run(ours, asked.repository.resolve(), work)
+            else:
+                growth.run(ours, work)
+
+
+if __name__ == "__main__":
+    main()

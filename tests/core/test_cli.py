@@ -1,0 +1,197 @@
+import json
+import subprocess
+import sys
+
+import pytest
+
+from palace_core.cli.commands import COMMANDS
+
+FILES = {
+    "auth/login.md": "# Login\n\nSessions expire after an hour.\n",
+    "billing/invoices.md": "Invoices go out on Mondays.\n",
+}
+HEAVY = {"numpy", "onnxruntime", "tokenizers", "chromadb", "pypdf", "bs4", "mcp", "tqdm", "huggingface_hub"}
+
+
+def test_the_public_contract(cli, project):
+    code, out, err = cli("mine", "--source", project(FILES), "--json")
+    assert (code, err) == (0, "")
+    assert (
+        json.loads(out).items()
+        >= {
+            "added": 2,
+            "updated": 0,
+            "unchanged": 0,
+            "removed": 0,
+            "skipped": 0,
+            "failed": 0,
+            "embedded": 2,
+        }.items()
+    )
+
+    hit = json.loads(cli("search", "sessions expire", "--wing", "shop", "--limit", "1", "--json")[1])[0]
+    line = json.loads(cli("export", "--format", "jsonl")[1].splitlines()[0])
+    expected = {
+        "text": FILES["auth/login.md"],
+        "wing": "shop",
+        "room": "auth",
+        "source": "auth/login.md",
+        "date": None,
+    }
+    assert hit.items() >= line.items() >= expected.items()
+
+    assert cli("forget", hit["id"])[0] == 2
+    assert cli("forget", hit["id"], "--yes")[0] == 0
+    assert json.loads(cli("status", "--json")[1])["drawers"] == 1
+
+
+def test_every_command_answers_in_text_and_in_json(cli, project, tmp_path):
+    root = project(FILES)
+    for flags in ([], ["--json"]):
+        home, backup = tmp_path / f"home{len(flags)}", tmp_path / f"backup{len(flags)}"
+        commands = [
+            *(
+                ["config", "embedder", "hash"],
+                ["init", root],
+                ["mine", root],
+                ["sync"],
+                ["sources"],
+                ["search", "invoices"],
+            ),
+            *(
+                ["show", "auth/login.md"],
+                ["list"],
+                ["similar", FILES["auth/login.md"]],
+                ["status"],
+                ["explain", "auth/login.md"],
+            ),
+            *(
+                ["export", tmp_path / "out.jsonl"],
+                ["add", "We chose Redis for all sessions.", "--room", "auth"],
+            ),
+            *(["update", "note", "--hall", "advice"], ["move", "billing/invoices.md", "--room", "money"]),
+            *(
+                ["rename-room", "shop", "money", "cash"],
+                ["wake-up"],
+                ["closet", "shop"],
+                ["aaak"],
+                ["tunnels"],
+            ),
+            *(
+                ["link", "shop", "cash", "notes", "auth"],
+                ["traverse", "auth"],
+                ["agents", "ops", "--focus", "deploys"],
+            ),
+            *(
+                ["diary", "write", "ops", "Deployed."],
+                ["diary", "read", "ops"],
+                ["facts", "add", "a", "uses", "b"],
+            ),
+            *(
+                ["facts", "supersede", "a", "uses", "b", "c"],
+                ["facts", "invalidate", "a", "uses", "c"],
+                ["facts", "query", "a"],
+            ),
+            *(
+                ["facts", "timeline"],
+                ["facts", "alias", "a", "z"],
+                ["facts", "stats"],
+                ["plugins"],
+                ["plugins", "disable", "web"],
+            ),
+            *(["plugins", "enable", "web"], ["reindex", "--store", "exact"], ["doctor"], ["backup", backup]),
+            *(["forget", "shop", "--yes"], ["restore", backup, "--force"]),
+        ]
+        for command in commands:
+            code, out, err = cli(*command, *flags, home=home)
+            assert (command, code, err) == (command, 0, "")
+            assert json.loads(out) if flags else out.strip()
+        fact = json.loads(cli("facts", "timeline", "--json", home=home)[1])[0]
+        assert cli("facts", "forget", fact["id"], *flags, home=home)[0] == 0
+
+    tried = {" ".join(map(str, command[:words])) for command in commands for words in (1, 2)}
+    assert {name for name, _, _ in COMMANDS} - tried == {"facts forget"}
+
+
+@pytest.mark.parametrize(
+    ("files", "arguments", "code", "clue"),
+    [
+        ({}, ["mine", "{}/absent"], 1, "no such file or folder"),
+        (
+            {"x.zip": b"PK\3\4broken"},
+            ["mine", "--mode", "convos", "{}/x.zip"],
+            1,
+            "x.zip: not a readable zip",
+        ),
+        ({"x.zip": b"PK\3\4broken"}, ["mine", "{}/x.zip"], 1, "x.zip: not a readable zip"),
+        (FILES, ["mine", "{}", "--format", "word"], 2, 'the format "word"'),
+        (FILES, ["mine", "{}", "--mode", "convos"], 1, "Try --mode projects"),
+        ({"palace.json": '{"room": []}'}, ["mine", "{}"], 1, 'palace.json: unknown key "room"'),
+        ({"palace.json": "{"}, ["mine", "{}"], 1, "palace.json is not valid JSON"),
+        ({}, ["mine"], 2, "give one source"),
+        ({}, ["show", "abcdef"], 1, "no drawer or document"),
+        ({}, ["export", "--format", "markdown"], 2, "writes a folder"),
+        ({}, ["config", "colour", "red"], 1, 'unknown key "colour"'),
+    ],
+)
+def test_bad_input_gets_one_clear_line(cli, project, files, arguments, code, clue):
+    root = project(files)
+    result = cli(*(argument.replace("{}", str(root)) for argument in arguments))
+
+    assert result[0] == code
+    assert clue in result[2] and len(result[2].splitlines()) == 1
+
+
+def test_an_export_mined_as_a_project_names_the_mode_that_fits(cli, slack):
+    code, _, err = cli("mine", slack([("ana", 0, "Hello.")]))
+
+    assert code == 1 and "Try --mode convos" in err
+
+
+def test_init_stores_nothing_and_keeps_edits(cli, palace, project):
+    root = project(FILES)
+    cli("init", root)
+    config = json.loads((root / "palace.json").read_text())
+    assert {room["name"] for room in config["rooms"]} == {"auth", "billing"}
+    assert palace.status().drawers == 0
+
+    edited = (root / "palace.json").read_text().replace('"name": "auth"', '"name": "access"')
+    (root / "palace.json").write_text(edited)
+    cli("init", root)
+    cli("mine", root)
+    assert (root / "palace.json").read_text() == edited
+    assert set(palace.status().wings["shop"]) == {"access", "billing"}
+
+
+def test_init_finds_the_mode_of_an_export(cli, slack):
+    result = json.loads(cli("init", slack([("ana", 0, "Hello.")]), "--json")[1])
+
+    assert (result["mode"], [room["name"] for room in result["rooms"]]) == ("convos", ["harbour"])
+
+
+def test_markdown_export_rewrites_only_what_changed(cli, project, tmp_path):
+    out = tmp_path / "vault"
+    cli("mine", project({**FILES, "old/gone.md": "Soon gone."}))
+    cli("export", "--format", "markdown", out)
+    (out / "mine.md").write_text("The user's own.")
+    before = {file.parent.name: file.stat().st_mtime_ns for file in out.glob("shop/*/*.md")}
+    cli("mine", project({**FILES, "billing/invoices.md": "Invoices go out on Fridays.\n"}))
+    cli("export", "--format", "markdown", out)
+    after = {file.parent.name: file for file in out.glob("shop/*/*.md")}
+
+    assert set(after) == {"auth", "billing"} and (out / "mine.md").exists()
+    assert after["auth"].stat().st_mtime_ns == before["auth"]
+    assert after["billing"].read_text().endswith("---\n\nInvoices go out on Fridays.\n")
+
+
+@pytest.mark.parametrize("arguments", [["--help"], ["status"], ["mine", "shop"]])
+def test_quick_commands_import_nothing_heavy(real_palace, project, arguments):
+    root = project(FILES)
+    real_palace.mine(root)
+    script = (
+        "import sys; from palace_core.cli.app import run; code = run(sys.argv[1:]); print(code, *sys.modules)"
+    )
+    command = [sys.executable, "-c", script, *arguments, "--palace", real_palace.path]
+    code, *modules = subprocess.check_output(command, cwd=root.parent, text=True).splitlines()[-1].split()
+
+    assert (code, HEAVY & set(modules)) == ("0", set())

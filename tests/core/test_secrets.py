@@ -1,0 +1,90 @@
+import json
+import random
+import string
+
+import pytest
+
+from contents import all_text, drawers, sources
+
+
+def noise(length, letters=string.ascii_letters + string.digits):
+    return "".join(random.Random(length).choices(letters, k=length))
+
+
+KEY_BODY = "\n".join([noise(64), noise(63), noise(9) + "="])
+SECRETS = {
+    "openai": ("key {}.", "sk-proj-" + noise(48)),
+    "anthropic in Chinese": ("密钥是{}请保管好", "sk-ant-api03-" + noise(80)),
+    "github": ("https://{}@example.invalid/repo", "ghp_" + noise(36)),
+    "github fine-grained": ("({})", "github_pat_" + noise(70)),
+    "aws id": ("id={}", "AKIA" + noise(16, string.ascii_uppercase)),
+    "aws secret": ("AWS_SECRET_ACCESS_KEY = {}", noise(40)),
+    "google": ("?key={}&x=1", "AIza" + noise(35)),
+    "hugging face": ("login with {}", "hf_" + noise(34)),
+    "slack": ("`{}`", "xoxb-1234567890-" + noise(24)),
+    "stripe": ('"{}"', "sk_live_" + noise(24)),
+    "jwt": ("cookie {};", f"eyJ{noise(20)}.eyJ{noise(30)}.{noise(43)}"),
+    "bearer": ("Authorization: Bearer {}", "7" + noise(31)),
+    "url": ("postgres://app:{}@db/shop", "hunter2hunter2"),
+    "named hex": ('"api_key": "{}"', noise(32, "0123456789abcdef")),
+    "pem": ("-----BEGIN RSA PRIVATE KEY-----\n{}\n-----END RSA PRIVATE KEY-----", KEY_BODY),
+    "pem in json": (
+        r'"-----BEGIN PRIVATE KEY-----\n{}\n-----END PRIVATE KEY-----\n"',
+        KEY_BODY.replace("\n", r"\n"),
+    ),
+}
+ORDINARY = [
+    "commit 3f786850e387550fdab836ed7e6dc881de23001b",
+    "id 123e4567-e89b-12d3-a456-426614174000",
+    "sha256: " + noise(64, "0123456789abcdef"),
+    "the task-queue-with-a-very-long-name2 and sk-learn-style-estimators-for-all",
+    "password = settings.DATABASE_PASSWORD",
+    "token = oauth2_client.fetch_token(url)",
+    "postgres://user:${PASSWORD}@db/shop",
+    "A key file opens with -----BEGIN PRIVATE KEY----- and goes on.",
+]
+
+
+@pytest.mark.parametrize(("frame", "secret"), SECRETS.values(), ids=SECRETS)
+def test_a_secret_reaches_no_file_of_the_palace(palace, project, slack, frame, secret):
+    text = frame.format(secret)
+    report = palace.mine(project({"a.md": f"# Setup\n{text}\n\n# Next\nThe last line.\n"}))
+    palace.mine(slack([("ana", 0, text)]), "convos")
+    palace.add(text, "notes")
+    last = palace.search("last line")[0]
+
+    assert report.secrets == 1
+    assert (last.heading, last.line_end) == ("Next", 5 + text.count("\n"))
+    assert all_text(palace).count("[secret masked]") == 3
+    for file in filter(lambda path: path.is_file(), palace.path.rglob("*")):
+        assert secret[-16:-10].lower().encode() not in file.read_bytes().lower()
+
+
+@pytest.mark.parametrize("text", ORDINARY)
+def test_hashes_and_names_stay(palace, project, text):
+    assert palace.mine(project({"a.md": text})).secrets == 0
+    assert all_text(palace) == text
+
+
+def test_a_secret_in_a_heading_is_not_kept_as_the_heading(palace, project):
+    secret = SECRETS["openai"][1]
+    palace.mine(project({"a.md": f"# Key {secret}\n\nRotate it monthly.\n"}))
+
+    assert secret not in drawers(palace)[0].model_dump_json()
+
+
+def test_key_files_are_skipped_unless_the_config_says_otherwise(palace, project):
+    files = {
+        ".env": "A=1",
+        "prod.ENV": "B=2",
+        "id_rsa": "key",
+        "tls.key": "key",
+        ".env.example": "A=",
+        "a.md": SECRETS["openai"][1],
+    }
+    palace.mine(project(files))
+    assert sources(palace) == {".env.example", "a.md"}
+
+    palace.mine(project({**files, "palace.json": json.dumps({"mask_secrets": False})}))
+    assert sources(palace) == set(files)
+    assert SECRETS["openai"][1] in all_text(palace)
