@@ -1,6 +1,7 @@
 """The default embedder: all-MiniLM-L6-v2 in int8, on onnxruntime."""
 
 import hashlib
+import re
 from collections.abc import Callable, Sequence
 from functools import cached_property
 from pathlib import Path
@@ -12,6 +13,9 @@ REPOSITORY = "Xenova/all-MiniLM-L6-v2"
 REVISION = "751bff37182d3f1213fa05d7196b954e230abad9"
 WEIGHTS = "onnx/model_quantized.onnx"
 _DIMENSIONS = 384
+# Each "=" of an underline and each backtick is a token: a fifth of a technical manual, and no meaning.
+# Changing this changes the vectors, and so would need a new fingerprint.
+_MARKUP = re.compile(r"`+|([^\w\s]|_)\1+")
 _UNKNOWN, _START, _END = 100, 101, 102
 
 
@@ -44,7 +48,7 @@ class MiniLM:
     def embed(self, texts: Sequence[str]) -> Vectors:
         import numpy as np
 
-        inputs = [[_START, *self._ids(text)[: self.max_tokens], _END] for text in texts]
+        inputs = [[_START, *self._ids(_MARKUP.sub(r"\1", text))[: self.max_tokens], _END] for text in texts]
         means = self._model.run_each(inputs, lambda states: states.mean(axis=0))
         vectors = np.array(means, dtype=np.float32).reshape(len(texts), _DIMENSIONS)
         vectors /= np.linalg.norm(vectors, axis=1, keepdims=True)

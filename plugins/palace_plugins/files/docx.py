@@ -72,6 +72,10 @@ def _parts(package: zipfile.ZipFile, packed: int) -> tuple[str, list[tuple[str, 
         raise ValueError("it has no word/document.xml")
     appended = [(found[1], found[0]) for found in map(_APPENDED.fullmatch, names) if found]
     read = {body, "word/styles.xml", *(name for _, name in appended)}
+    if any(
+        part.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED) for part in package.infolist()
+    ):
+        raise ValueError("it is compressed in a way that Word does not use")
     expanded = sum(part.file_size for part in package.infolist() if part.filename in read)
     if expanded > min(MAX_XML_BYTES, max(MAX_RATIO * packed, 8 * 2**20)):
         limits = f"{MAX_XML_BYTES >> 20} MB of XML, {MAX_RATIO} times its size"
