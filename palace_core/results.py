@@ -15,7 +15,7 @@ class Note(Model):
     hall: Text | None = None
     """With `room`, left to the classifiers if not given."""
     source: Text = ""
-    """`SOURCE#anything` marks it as quoting that document: forgetting any of the one forgets the other."""
+    """For a diary entry, `SOURCE#anything` says that it quotes that conversation, and is forgotten with it."""
     author: Text = ""
     date: Time | None = None
     """Now, if not given."""

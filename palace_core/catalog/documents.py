@@ -111,7 +111,10 @@ def content(db: Db, document: str, text: str) -> Document:
 def stored(db: Db, found: Record) -> StoredDocument:
     rows = db.execute(f"{DRAWERS} WHERE d.document = ? ORDER BY d.position", (found.id,))
     drawers = tuple(Drawer(**drawer_fields(row)) for row in rows)
-    whole = content(db, found.id, "".join(drawer.text for drawer in drawers))
+    try:
+        whole = content(db, found.id, "".join(drawer.text for drawer in drawers))
+    except ValueError as error:
+        raise sqlite3.DatabaseError(f"the document {found.id} is malformed") from error
     return StoredDocument(id=found.id, wing=found.wing, kind=found.kind, content=whole, drawers=drawers)
 
 

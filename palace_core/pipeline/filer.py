@@ -81,10 +81,12 @@ class Filer:
 
         `current` tells whether a file is still as it was read. It is asked if another mine has been at it.
         """
-        from palace_core.pipeline.redact import Redactor
+        from palace_core.pipeline.redact import Redactor, inherit_forgotten
 
         if new.id in self._jobs:
             self.flush()
+        if new.kind == "file" and not self.report.dry_run:
+            inherit_forgotten(self.catalog, new)
         given = document
         with self.catalog.read() as db:
             if _is_forgotten(db, new):

@@ -26,8 +26,8 @@ class Weights(NamedTuple):
 
 # In talk, an answer follows its question and seldom repeats its words. A passage of a file stands alone.
 IN_TALK = Weights(meaning=0.9, document=0.9, neighbours={-2: 0.17, -1: 0.35, 1: 0.13, 2: 0.06})
-IN_FILES = Weights(meaning=0.6, document=0.3, neighbours={-1: 0.05, 1: 0.05})
-CONTEXT = 0.8
+IN_FILES = Weights(meaning=0.55, document=0.5, neighbours={-1: 0.05, 1: 0.05})
+CONTEXT = 1.2
 """What a term in the path, title or heading counts for, against one in the text."""
 PAIRS, EXACT, DATE, SPEAKER = 0.35, 2.0, 1.5, 0.4
 _SATURATION, _LENGTH = 1.2, 0.6  # BM25's k1 and b

@@ -21,7 +21,7 @@ from palace_core.search.ranking import Ranker, Scores
 
 # How many candidates each way of finding them brings.
 _BY_WORDS, _BY_VECTORS, _BY_DATE, _BY_PHRASE, _WITH_NEIGHBOURS = 70, 40, 40, 300, 15
-_RERANKED, _RERANK_WEIGHT = 60, 3.0
+_RERANKED, _RERANK_WEIGHT = 40, 3.0
 
 
 @dataclass(frozen=True)
@@ -121,7 +121,7 @@ class Searcher:
 
     def _reranked(self, query: Query, pool: Sequence[Candidate], total: Vectors, limit: int) -> Vectors:
         plugins, name = self._parts.plugins, self._parts.config.reranker
-        rows = np.argsort(-total)[: max(_RERANKED, limit)].tolist()
+        rows = np.argsort(-total)[:_RERANKED].tolist()
         with blamed(plugins.find("reranker", name).plugin, "to rerank"):
             given = np.asarray(
                 plugins.make("reranker", name).score(query.text, [pool[row].text for row in rows])

@@ -16,9 +16,9 @@ from palace_core.pipeline.redact import ANY_DOCUMENT, WHOLE_TURN, Redactor, lost
 from palace_core.results import Forgotten
 from palace_core.upkeep.scrub import mark_due, scrub
 
-# A note whose source is `SOURCE#anything` quotes that document, and goes with it.
-_DERIVED = (
-    "kind IN ('note', 'diary') AND instr(source, '#')"
+# A diary entry whose source is `SOURCE#anything` quotes that conversation, and goes with it.
+_QUOTING = (
+    "kind = 'diary' AND instr(source, '#')"
     " AND EXISTS (SELECT 1 FROM json_each(?) WHERE substr(source, 1, length(value) + 1) = value || '#')"
 )
 
@@ -33,14 +33,14 @@ def forget(parts: Parts, name: str | None, wing: str | None, dry_run: bool) -> F
         return result
     with parts.catalog.write() as db:
         result, records, drawer = _target(db, name, wing)
-        sources = [documents.header(db, record.id).source for record in records]
+        sources = [documents.header(db, record.id).source for record in records if record.kind == "snapshot"]
         if drawer:
             _forget_drawer(db, records[0], drawer)
         else:
             for record in records:
                 _forget_document(db, record)
-        for derived in documents.records(db, _DERIVED, json.dumps(sources)):
-            _forget_document(db, derived)
+        for entry in documents.records(db, _QUOTING, json.dumps(sources)):
+            _forget_document(db, entry)
         if result.kind == "wing":
             _forget_wing(db, result.name)
         db.execute("UPDATE facts SET drawer = NULL WHERE drawer NOT IN (SELECT id FROM drawers)")
@@ -96,13 +96,11 @@ def _forget_document(db: Db, record: Record) -> None:
 def _forget_drawer(db: Db, record: Record, drawer: sqlite3.Row) -> None:
     text, held = drawer["text"], set(json.loads(drawer["turns"]))
     turns = [version.turn for version in documents.held_turns(db, record.id) if version.turn.id in held]
-    rows = [] if turns else [(record.id, "", *passage_marks(record.id, text))]
+    rows = [] if turns else [(record.id, "", *passage_marks(text))]
     for turn in turns:
         scope = ANY_DOCUMENT if turn.shared else record.id
         part = text.removeprefix(f"{turn.speaker}: ")
-        rows.append(
-            (scope, turn.id, *((WHOLE_TURN, b"") if spoken(turn) in text else passage_marks(scope, part)))
-        )
+        rows.append((scope, turn.id, *((WHOLE_TURN, b"") if spoken(turn) in text else passage_marks(part))))
     db.executemany("INSERT INTO forgotten_passages VALUES (?, ?, ?, ?)", rows)
     _redact(db, record, without=drawer["id"])
     _redact_copies(db, [turn.id for turn in turns if turn.shared])

@@ -48,6 +48,17 @@ def test_what_was_forgotten_returns_only_when_revived(palace, project):
     assert all_text(palace) == GUIDE
 
 
+def test_a_forgotten_passage_and_its_tags_stay_out_of_a_renamed_file(palace, project):
+    text = "---\ntags: [zanzibar]\n---\nThe spare key lies under the mat.\n\n" + GUIDE
+    palace.mine(project({"guide.md": text}))
+    palace.forget(palace.search("spare key")[0].id)
+    assert palace.search("zanzibar") == []
+
+    palace.mine(project({"renamed.md": text}))
+    assert palace.search("zanzibar") == palace.search("spare key") == []
+    assert all_text(palace).strip() == GUIDE.strip()
+
+
 def test_forgetting_a_turn_keeps_the_rest_of_its_day(palace, slack):
     messages = [
         ("ana", 0, "The safe's code is under the mat. " * 12),

@@ -77,7 +77,12 @@ def test_a_line_edited_in_a_long_file_embeds_few_texts(palace, project):
     palace.mine(project({"long.txt": "\n".join(lines)}))
     for at in (0, 100, 250):
         lines[at] = lines[at][:-2] + " and a few more words.\n"
-        assert 1 <= palace.mine(project({"long.txt": "\n".join(lines)})).embedded <= 4 < palace.status().drawers / 10
+        assert (
+            1
+            <= palace.mine(project({"long.txt": "\n".join(lines)})).embedded
+            <= 4
+            < palace.status().drawers / 10
+        )
 
 
 def test_a_clone_or_git_url_is_the_same_project_and_carries_its_commit(palace, project, tmp_path):
