@@ -118,9 +118,8 @@ def cli(folder, *arguments, code=0, under=(), env=None, **options):
         [*under, *PALACE, *map(str, arguments), "--palace", str(folder)],
         capture_output=True,
         encoding="utf-8",
-        timeout=HANG,
         env=os.environ | {"OPENBLAS_NUM_THREADS": "1"} | (env or {}),
-        **{"input": ""} | options,
+        **{"input": "", "timeout": HANG} | options,
     )
     assert "Traceback" not in done.stderr, done.stderr
     assert code is None or done.returncode == code, done.stderr + done.stdout[-2000:]

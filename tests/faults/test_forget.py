@@ -125,6 +125,19 @@ def test_forgetting_a_session_takes_its_checkpoints_too(tmp_path):
         assert not rig.traces(folder, "marzipan", "quendelb")
 
 
+def test_a_forgotten_passage_and_its_tags_stay_out_of_a_renamed_file(tmp_path):
+    text = f"---\ntags: [quendelby]\n---\n\n{filler(1)}\n\n# After\n\n{filler(2)}"
+    shop = rig.write(tmp_path / "shop", {"plan.md": text})
+    with Palace(rig.configured(tmp_path / "palace")) as palace:
+        palace.mine(shop)
+        palace.forget(palace.show("plan.md").drawer.id)
+        assert not rig.traces(palace.path, "quendelb")
+        (shop / "plan.md").rename(shop / "moved.md")
+        palace.mine(shop)
+        assert not rig.traces(palace.path, "quendelb")
+        assert filler(2) in palace.document("moved.md").content.text
+
+
 def test_forgetting_takes_no_note_that_only_cites_the_same_name(tmp_path):
     with Palace(rig.configured(tmp_path / "palace")) as palace:
         palace.mine(rig.write(tmp_path / "shop", {"README.md": "How to open the shop."}))

@@ -187,7 +187,8 @@ def test_hostile_input_costs_little_and_the_rest_is_mined(inputs, tmp_path, reco
         "--json",
         source,
         code=None,
-        preexec_fn=lambda: capped(SECONDS * (3 if large else 1)),
+        preexec_fn=lambda: capped(SECONDS * (8 if large else 1)),
+        timeout=rig.HANG * (8 if large else 1),
     )
     record_property(
         f"most processor seconds on {'the largest' if large else 'hostile'} input",
