@@ -2,8 +2,9 @@
 
 import re
 import unicodedata
-from collections.abc import Iterator
+from collections.abc import Iterator, Set
 from functools import lru_cache
+from itertools import chain
 
 import Stemmer
 
@@ -28,11 +29,18 @@ _LONGEST_TERM = 80
 
 def terms(text: str) -> list[str]:
     if text.isascii():
-        return [term for word in _ASCII_RUN.findall(text) for term in _word_terms(word)]
-    return [term for term, _, _ in located_terms(text)]
+        return list(chain.from_iterable(map(_word_terms, _ASCII_RUN.findall(text))))
+    return [term for term, _, _ in _located_terms(text)]
 
 
-def located_terms(text: str) -> Iterator[tuple[str, int, int]]:
+def places_of(wanted: Set[str], text: str) -> list[tuple[int, int]]:
+    """The offsets of the words that give any of these terms."""
+    if not text.isascii():
+        return [(start, end) for term, start, end in _located_terms(text) if term in wanted]
+    return [word.span() for word in _ASCII_RUN.finditer(text) if not wanted.isdisjoint(_word_terms(word[0]))]
+
+
+def _located_terms(text: str) -> Iterator[tuple[str, int, int]]:
     """Each term, with the offsets of the text that it came from."""
     for run in _RUN.finditer(text):
         if run[2]:

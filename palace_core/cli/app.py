@@ -1,5 +1,6 @@
 """Builds the typer app and turns errors into exit codes. Only the command being run is imported."""
 
+import gc
 import inspect
 import io
 import logging
@@ -53,7 +54,12 @@ def main(arguments: Sequence[str] | None = None) -> NoReturn:
             stream.reconfigure(errors="backslashreplace", encoding=None if stream.isatty() else "utf-8")
     log.addHandler(_Warnings())
     log.propagate = False
-    sys.exit(run(list(sys.argv[1:] if arguments is None else arguments)))
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # its idle threads would spin on the model's cores
+    gc.freeze()  # what is imported stays, so collecting need not walk it: that is a tenth of a short command
+    gc.set_threshold(50_000)
+    code = run(list(sys.argv[1:] if arguments is None else arguments))
+    gc.freeze()
+    sys.exit(code)
 
 
 def run(arguments: list[str]) -> int:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 from functools import cached_property
 
-from palace_core.catalog.terms import folded, located_terms, terms
+from palace_core.catalog.terms import folded, places_of, terms
 from palace_core.search.dates import Period, period_in
 from palace_core.text import UNSPACED, merged_spans, storable
 
@@ -68,7 +68,7 @@ class Query:
         return text if set(terms(text)) - FUNCTION_WORDS else self.text
 
     def highlights(self, text: str) -> tuple[tuple[int, int], ...]:
-        return merged_spans((start, end) for term, start, end in located_terms(text) if term in self._marked)
+        return merged_spans(places_of(self._marked, text))
 
     @cached_property
     def _marked(self) -> frozenset[str]:

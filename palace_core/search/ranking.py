@@ -1,12 +1,12 @@
 """Scores candidates. Every share of a score has a name, which `--explain` shows."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import date
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from palace_core.catalog.terms import folded
 from palace_core.model import Vectors
@@ -53,13 +53,13 @@ class Ranker:
     """Those whom the query names."""
     vector: Vectors | None
     readable: float
+    _counted: dict[int, list[int]] = field(default_factory=dict)
 
     def scores(self, pool: Sequence[Candidate]) -> Scores:
         query = self.query
         spaced = [f" {term} " for term in query.weights]
         worth = _array([weight * self.rarity[term] for term, weight in query.weights.items()])
-        counts = _array([c.body.count(term) for c in pool for term in spaced]).reshape(len(pool), len(spaced))
-        named = _array([term in c.context for c in pool for term in spaced]).reshape(counts.shape)
+        counts, named = np.split(_array([self._counts(candidate, spaced) for candidate in pool]), 2, axis=1)
         lengths = _array([len(c.body) for c in pool])
         frequency = counts / (1 - _LENGTH + _LENGTH * lengths / lengths.mean())[:, None] + CONTEXT * named
         parts = {"words": _scaled(_saturated(frequency) @ worth)}
@@ -70,8 +70,11 @@ class Ranker:
         if cosines is not None:
             floor = np.sort(cosines)[len(pool) // 4] if len(pool) >= 20 else 0
             parts["meaning"] = weights.meaning * self.readable**2 * _scaled(np.maximum(cosines - floor, 0))
-        parts["neighbours"] = _from_neighbours(pool, sum(parts.values(), _array([0])), weights)
-        parts["document"] = weights.document * _scaled(_by_document(pool, frequency) @ worth)
+        numbers: dict[str, int] = {}
+        documents = np.array([numbers.setdefault(c.document, len(numbers)) for c in pool], dtype=np.int64)
+        places = (documents << 32) + np.array([c.position for c in pool])
+        parts["neighbours"] = _from_neighbours(places, sum(parts.values(), _array([0])), weights)
+        parts["document"] = weights.document * _scaled(_by_document(documents, frequency) @ worth)
         parts["phrase"] = self._in_order(pool, spaced, worth, counts)
         if query.period:
             days = {
@@ -83,6 +86,15 @@ class Ranker:
         if self.speakers:
             parts["speaker"] = SPEAKER * _array([_share_said_by(self.speakers, c) for c in pool])
         return Scores(parts, cosines, _array(frequency > 0) @ worth / max(float(worth.sum()), 1e-9))
+
+    def _counts(self, candidate: Candidate, spaced: list[str]) -> list[int]:
+        """Of each term, in the text and then in the context. Kept, since a pool is scored as it grows."""
+        if candidate.n not in self._counted:
+            self._counted[candidate.n] = [
+                *map(candidate.body.count, spaced),
+                *map(candidate.context.count, spaced),
+            ]
+        return self._counted[candidate.n]
 
     def _in_order(
         self, pool: Sequence[Candidate], spaced: list[str], worth: Vectors, counts: Vectors
@@ -100,21 +112,20 @@ class Ranker:
         return scores
 
 
-def _from_neighbours(pool: Sequence[Candidate], own: Vectors, weights: Weights) -> Vectors:
-    match = dict(zip(((c.document, c.position) for c in pool), own.tolist(), strict=True))
-    shares = weights.neighbours.items()
-    return _array(
-        [sum(share * match.get((c.document, c.position + away), 0) for away, share in shares) for c in pool]
-    )
+def _from_neighbours(places: NDArray[np.int64], own: Vectors, weights: Weights) -> Vectors:
+    order = np.argsort(places)
+    received = np.zeros_like(own)
+    for away, share in weights.neighbours.items():
+        near = order[np.searchsorted(places[order], places + away).clip(max=len(order) - 1)]
+        received += share * own[near] * (places[near] == places + away)
+    return received
 
 
-def _by_document(pool: Sequence[Candidate], frequency: Vectors) -> Vectors:
+def _by_document(documents: NDArray[np.int64], frequency: Vectors) -> Vectors:
     """Term frequencies of each candidate's whole document, as far as the pool shows them."""
-    numbers: dict[str, int] = {}
-    index = [numbers.setdefault(candidate.document, len(numbers)) for candidate in pool]
-    sums = np.zeros((len(numbers), frequency.shape[1]), dtype=np.float32)
-    np.add.at(sums, index, frequency)
-    return _saturated(sums)[index]
+    sums = np.zeros((documents.max() + 1, frequency.shape[1]), dtype=np.float32)
+    np.add.at(sums, documents, frequency)
+    return _saturated(sums)[documents]
 
 
 def _share_said_by(named: frozenset[str], candidate: Candidate) -> float:
