@@ -8,10 +8,11 @@ from pathlib import Path
 import commits
 import growth
 import recall
+import shorthand
 import speed
 import tools
 
-PARTS = ("speed", "recall", "code", "growth", "extras")
+PARTS = ("speed", "recall", "code", "growth", "aaak", "extras")
 
 
 def main() -> None:
@@ -34,10 +35,12 @@ def main() -> None:
         # Outside this checkout, so that neither tool takes a corpus for a part of this repository.
         with tempfile.TemporaryDirectory(prefix="palace-bench-") as folder:
             work = Path(folder)
-            if part in ("recall", "extras") and not asked.data:
+            if part in ("recall", "aaak", "extras") and not asked.data:
                 print(f"\n{part}: skipped. Give --data, the folder that holds recall/.")
             elif part == "recall":
                 recall.run(ours, peer, asked.data.resolve(), work)
+            elif part == "aaak":
+                shorthand.run(ours, asked.data.resolve(), work)
             elif part == "extras":
                 recall.run_extras(
                     tools.Tool("palace", asked.torch_venv, dict(os.environ)), asked.data.resolve(), work

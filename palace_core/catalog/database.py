@@ -152,7 +152,10 @@ class Catalog:
         return self._checked("?immutable=1"), False
 
     def _checked(self, options: str) -> Db:
-        db = _connect(self.file.as_uri() + options)
+        try:
+            db = _connect(self.file.as_uri() + options)
+        except UnicodeDecodeError as error:  # SQLite's message quotes the scrambled schema
+            raise sqlite3.DatabaseError("its schema is malformed") from error
         try:
             self._check_format(db)
         except BaseException:

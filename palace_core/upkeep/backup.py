@@ -29,7 +29,7 @@ def backup(catalog: Catalog, destination: Path) -> None:
         draft.mkdir(mode=0o700, parents=True)
         _copy_own_files(catalog.folder, draft)
         (draft / CATALOG).touch(mode=0o600)
-        with catalog.connection(to_read=True) as db, closing(sqlite3.connect(draft / CATALOG)) as copy, copy:
+        with catalog.read() as db, closing(sqlite3.connect(draft / CATALOG)) as copy, copy:
             db.backup(copy)  # in one step, so from one snapshot
             if not _sound(copy):
                 raise PalaceError(

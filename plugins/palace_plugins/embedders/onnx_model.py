@@ -44,10 +44,12 @@ class ModelFiles:
         os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"
         if not sys.stderr.isatty():
             os.environ.setdefault("HF_HUB_DISABLE_PROGRESS_BARS", "1")
-        from huggingface_hub import hf_hub_download
+        from huggingface_hub import get_hf_file_metadata, hf_hub_download, hf_hub_url
 
         logging.getLogger("huggingface_hub").setLevel(logging.ERROR)
         try:
+            # Asked once, so that being offline is told at once: the download itself retries for half a minute.
+            get_hf_file_metadata(hf_hub_url(self.repository, name, revision=self.revision), timeout=60)
             return Path(hf_hub_download(self.repository, name, revision=self.revision))
         except Exception as error:
             raise PalaceError(
