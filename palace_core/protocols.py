@@ -54,6 +54,8 @@ class Tree:
     folder: Path | None = None
     """Where the root lies, if it is a lasting folder on this machine."""
     commit: str | None = None
+    remote: str = ""
+    """`owner/name` on its host, if it has one. Tells apart two projects of one name."""
 
 
 class Source(Protocol):

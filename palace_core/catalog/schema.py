@@ -72,7 +72,7 @@ WHEN (old.wing, old.room, old.hall) != (new.wing, new.room, new.hall) BEGIN
     INSERT INTO store_queue (drawer) VALUES (new.id);
 END;
 
-CREATE TABLE projects (id TEXT PRIMARY KEY, name TEXT NOT NULL, wing TEXT NOT NULL, folder TEXT);
+CREATE TABLE projects (id TEXT PRIMARY KEY, name TEXT NOT NULL, wing TEXT NOT NULL, folder TEXT, remote TEXT NOT NULL);
 CREATE TABLE sources (
     location TEXT PRIMARY KEY, project TEXT NOT NULL, subtree TEXT NOT NULL, mode TEXT NOT NULL,
     wing TEXT, format TEXT, mined_at TEXT NOT NULL, config TEXT NOT NULL, report TEXT NOT NULL

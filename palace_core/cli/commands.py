@@ -29,7 +29,7 @@ COMMANDS = [
     ("facts add", "facts:add", "Record a fact."),
     ("facts invalidate", "facts:invalidate", "Say that a fact has stopped being true."),
     ("facts supersede", "facts:supersede", "End a fact and start its successor."),
-    ("facts query", "facts:query", "Print an entity's facts, now or as of a date."),
+    ("facts query", "facts:query", "Print an entity's facts: all, or as of a date."),
     ("facts timeline", "facts:timeline", "Print facts from oldest to newest."),
     ("facts alias", "facts:alias", "Give an entity another name."),
     ("facts forget", "facts:forget", "Erase a fact that was never true."),

@@ -60,6 +60,7 @@ def mine(
         str,
         typer.Option(
             metavar="NAME",
+            autocompletion=lambda: ["projects", "convos", "general"],
             help="projects: code and documents. convos: chat exports. general: any notes, by kind.",
         ),
     ] = "projects",
@@ -138,7 +139,7 @@ def _conclude(reports: list[MineReport], check: bool) -> None:
     for report in reports:
         for warning in report.warnings:
             complain("warning", warning)
-        errors += [f"{failure.path}: {failure.reason}" for failure in report.failures]
+        errors += [f"{f.path}: {f.reason.removeprefix(f'{f.path}: ')}" for f in report.failures]
         errors += filter(None, [report.nothing_to_mine])
         if check and report.changed:
             errors.append(f"the palace is out of date with {report.source}. Mine it without --check.")

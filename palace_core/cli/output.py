@@ -9,7 +9,7 @@ from typing import Annotated
 import typer
 
 from palace_core.entry import BytesEntry
-from palace_core.model import Drawer
+from palace_core.model import HALLS, Drawer
 from palace_core.pipeline.report import Progress
 from palace_core.text import json_text, printable
 
@@ -21,7 +21,11 @@ Wing = Annotated[str | None, typer.Option(metavar="NAME", help="Only this wing."
 Room = Annotated[str | None, typer.Option(metavar="NAME", help="Only this room.")]
 Hall = Annotated[
     str | None,
-    typer.Option(metavar="NAME", help="Only this hall: facts, events, discoveries, preferences or advice."),
+    typer.Option(
+        metavar="NAME",
+        autocompletion=lambda: list(HALLS),
+        help="Only this hall: facts, events, discoveries, preferences or advice.",
+    ),
 ]
 Since = Annotated[
     str | None, typer.Option(metavar="DATE", help="From this day, month or year on: 2025-03-01, 2025-03.")

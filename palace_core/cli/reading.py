@@ -68,7 +68,7 @@ def search(
     )
     _print_all(hits, as_json)
     if not hits:
-        empty = "" if palace.status().drawers else " The palace is empty: start with `palace mine DIR`."
+        empty = "" if palace.status().drawers else " The palace has no drawers: start with `palace mine DIR`."
         print(f"Nothing found.{empty}", file=sys.stderr if as_json else sys.stdout)
 
 

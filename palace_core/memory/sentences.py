@@ -15,7 +15,7 @@ from palace_core.search.query import FUNCTION_WORDS
 
 _MOST_READ = 20_000
 _END = re.compile(
-    r"(?<!\b[A-Z])(?<!\be\.g)(?<!\bi\.e)(?<!\bvs)[.!?]+[\"')”’]*(?=\s+[^a-z\s]|\s*$)|[。！？]+[”’」]*"
+    r"(?<!\b[A-Z])(?<!\be\.g)(?<!\bi\.e)(?<!\bvs)(?<!\b[DM][rs])(?<!\bMrs)(?<!\bSt)(?<!\bProf)[.!?]+[\"')”’]*(?=\s+[^a-z\s]|\s*$)|[。！？]+[”’」]*"
 )
 _BLOCK_START = re.compile(r"\s*(?:[-*+•>]\s|\d+[.)]\s|#)")
 _FILE_NAME = re.compile(r"\.\w{1,5}$")
@@ -24,11 +24,15 @@ _NOT_PROSE = re.compile(r"\"{3}|[{}|=;]\s*$|[{}|]|==|->|=>|::|^\W*#|^\s*[\[<$@(`
 # Alone, a sentence that opens so does not say what it is about.
 _LEANS_ON_CONTEXT = re.compile(
     r"(?:it|its|that|this|these|those|they|their|he|she|there|here|so|but|and|or|also|then|yes|yeah|yep|no|wow|oh|hey"
-    r"|hi|thanks|thank|sounds|glad|otherwise|such|both|each)\b|[它这那他她但而]|所以|然后|好的|谢谢|是的",
+    r"|hi|thanks|thank|sounds|glad|otherwise|such|both|each|all|none|nobody|one|others?)\b|[它这那他她但而]|所以|然后|好的|谢谢|是的",
     re.IGNORECASE,
 )
 _POINTS_BACK = re.compile(
     r"\b(?:it|them|that one|this one|you|your)\b|\b(?:this|that|these|those)\b", re.IGNORECASE
+)
+_UNDECIDED = re.compile(
+    r"\b(?:nobody|no one|not|\w+n['’]t|no)\b(?: \w+)? (?:decided|decision|agreed|chosen)\b|(?:没|未|没有)决定",
+    re.IGNORECASE,
 )
 CUES = {
     "decision": re.compile(
@@ -60,6 +64,8 @@ class Sentence:
 
     @property
     def cue(self) -> str | None:
+        if _UNDECIDED.search(self.words):
+            return None
         return next((name for name, pattern in CUES.items() if pattern.search(self.words)), None)
 
     @property
@@ -78,13 +84,13 @@ def sentences(drawer: sqlite3.Row) -> Iterator[Sentence]:
     from_a_file = drawer["kind"] == "file" or bool(
         _FILE_NAME.search(drawer["source"]) and not drawer["speakers"]
     )
-    for speaker, block in _blocks(drawer["text"], drawer["speakers"].split("\n")):
+    for speaker, block, is_item in _blocks(drawer["text"], drawer["speakers"].split("\n")):
         ends = [found.end() for found in _END.finditer(block)]
-        # A note or a chat message needs no full stop to be whole.
-        if not from_a_file and not block.rstrip().endswith((":", ",", "：", "，")):
+        # A note, a chat message or a list item needs no full stop to be whole.
+        if (is_item or not from_a_file) and not block.rstrip().endswith((":", ",", "：", "，")):
             ends.append(len(block))
         for start, end in pairwise([0, *ends]):
-            words = " ".join(block[start:end].split())
+            words = " ".join(block[start:end].replace("**", "").split())
             telling = frozenset(terms(words)) - FUNCTION_WORDS
             cut_off = start == 0 and from_a_file and words[:1].islower() and drawer["position"] > 0
             if (
@@ -105,14 +111,14 @@ def decisions(db: Db, wing: str | None, limit: int) -> list[Drawer]:
     return as_drawers(islice(stated, limit))
 
 
-def _blocks(text: str, speakers: list[str]) -> Iterator[tuple[str, str]]:
+def _blocks(text: str, speakers: list[str]) -> Iterator[tuple[str, str, bool]]:
     """Paragraphs, list items and turns, each with its speaker, and without fenced code."""
-    speaker, lines, fenced = speakers[0], list[str](), False
+    speaker, lines, fenced, is_item = speakers[0], list[str](), False, False
     for line in [*text.split("\n"), ""]:
         name, _, said = line.partition(": ")
         new_turn, fence = bool(said) and name in speakers, line.lstrip().startswith(("```", "~~~"))
         if lines and (new_turn or fence or not line.strip() or _BLOCK_START.match(line)):
-            yield speaker, "\n".join(lines)
+            yield speaker, "\n".join(lines), is_item
             lines = []
         fenced ^= fence
         if new_turn:
@@ -120,4 +126,5 @@ def _blocks(text: str, speakers: list[str]) -> Iterator[tuple[str, str]]:
         if re.fullmatch(r"([=\-~^])\1{2,}", line.strip()):
             lines = []
         elif line.strip() and not (fence or fenced or line.startswith("#")):
+            is_item = is_item if lines else bool(_BULLET.match(line))
             lines.append(_BULLET.sub("", line, count=1) if _BULLET.match(line) else line)

@@ -120,6 +120,9 @@ def _statements(db: Db, facts: list[Fact], wing: str | None) -> list[list[Item]]
         )
 
     chosen: list[Sentence] = []
+    found = [
+        sentence for sentence in found if sentence.independence > 0.3 or sentence.drawer["kind"] == "note"
+    ]
     for sentence in sorted(found, key=importance, reverse=True)[:200]:
         twin = next((other for other in chosen if sentence.overlap(other) >= 0.6), None)
         if twin is None:

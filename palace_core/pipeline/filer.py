@@ -219,8 +219,15 @@ class Filer:
     def _save(self, db: Db, job: Job, found: dict[str, bytes]) -> bool:
         """False if another process got there first."""
         record, report = job.record, self.report
-        if (value(db, "SELECT revision FROM documents WHERE id = ?", record.id) or 0) != record.revision:
+        old = documents.record(db, record.id)
+        if (old.revision if old else 0) != record.revision:
             return False
+        if old and old.mode != record.mode:
+            report._warn(
+                f"this was last mined with --mode {old.mode}, and is now filed as {record.mode} files it."
+            )
+        if old and old.wing != record.wing:
+            report._warn(f'what was in the wing "{old.wing}" from this source is now in "{record.wing}".')
         if job.placed and not report.dry_run:
             db.execute("INSERT OR REPLACE INTO placements VALUES (?1, ?1, ?2, ?3)", (record.id, *job.placed))
         corrections = Corrections.load(db, record.id, record.wing)

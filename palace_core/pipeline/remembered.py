@@ -92,7 +92,13 @@ def propose(
     for rooms in report.rooms.values():
         counts.update(rooms)
     rules = (
-        Rule(name=room, description=f"{drawers} drawers", paths=(), keywords=(), replaces=(room,))
+        Rule(
+            name=room,
+            description=f"{drawers} drawer{'s' * (drawers != 1)}",
+            paths=(),
+            keywords=(),
+            replaces=(room,),
+        )
         for room, drawers in counts.most_common()
         if room != DEFAULT_ROOM
     )

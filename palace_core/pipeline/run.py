@@ -79,10 +79,7 @@ class _Mine:
                 entries.append(item)
             else:
                 self.report._note(item)
-        self.mirror.spare(failure.path for failure in self.report.failures)
-        if self.miner.mirror and not (self.request.force or self.request.dry_run):
-            with self.catalog.read() as db:
-                self.mirror.check_loss(db, entries, self.tree.location, self.project.moved)
+        self._survey(entries)
         self.total = sum(entry.size or 1 for entry in entries)
         for entry in entries:
             self._show(entry.path)
@@ -92,6 +89,16 @@ class _Mine:
             self.done += entry.size or 1
         self.filer.settle()
         self._finish(entries)
+
+    def _survey(self, entries: list[Entry]) -> None:
+        """With the whole listing in hand, and before anything is written."""
+        with self.catalog.read() as db:
+            if self.project.new and self.miner.mirror and not self.tree.start.path:
+                self.project = self.project.recognised(db, entries)
+                self.mirror = Mirror(db, self.project.id, "")
+            self.mirror.spare(failure.path for failure in self.report.failures)
+            if self.miner.mirror and not (self.request.force or self.request.dry_run):
+                self.mirror.check_loss(db, entries, self.tree.location, bool(self.project.moved_from))
 
     def _show(self, name: str) -> None:
         if self.request.progress:
@@ -237,6 +244,12 @@ class _Mine:
             named = _some([f"{path} as {encoding}" for path, encoding in guessed.items()])
             report._warn(
                 f'not Unicode, so the encoding was detected: {named}. If that is wrong, set "encoding" in palace.json.'
+            )
+        twin = self.project.moved_from
+        if twin and (report.updated or report.removed) and not self.tree.commit and Path(twin).exists():
+            report._warn(
+                f"this took the place of {twin}, which has the same name and still exists. If they are"
+                " different projects, mine that one again with a --wing of its own."
             )
         if self.undecodable:
             named = _some(list(dict.fromkeys(self.undecodable)))

@@ -50,17 +50,27 @@ _IN_CONTEXT = [
     r"hooks\.slack\.com/services/([A-Za-z0-9/]{20,})",
     rf"/api/webhooks/\d+/({_TOKEN}{{40,}})",
     r"earer (?=[^\s\d]{0,60}\d)([A-Za-z0-9_.~+/=-]{20,})",
+    r" (?:-u|--user) [\w.@-]{1,64}:(?![$<{]|\d+\b|pass(?:word)?\b)([^\s\"']{8,200})",
     r"uthorization: Basic ([A-Za-z0-9+/=]{12,})",
 ]
 _PATTERNS = [re.compile(pattern) for pattern in _TOKENS + _IN_CONTEXT]
-_NAMED = [
-    re.compile(
-        rf"{name}[\"']?[ \t]{{0,4}}(?:[:=：]|:=|=>)[ \t]{{0,4}}[\"']?([a-z0-9_+/=~!@#$%^&*.-]{{12,}}+)(?![(\[])"
-    )
-    for name in ("secret", "token", "passw(?:or)?d", "密[码钥]", *(f"{kind}[_ -]?key" for kind in _KEY_KINDS))
-]
+_NAMES = (
+    "secret",
+    "token",
+    "pass(?:w(?:or)?d)?",
+    "pwd",
+    "密[码钥]",
+    "令牌",
+    *(f"{kind}[_ -]?key" for kind in _KEY_KINDS),
+)
+_GIVES = r"""["']?(?:[ \t]{0,4}(?::=|=>|[:=：>]|[是为][:：]?)[ \t]{0,4}| is:? )"""
+_VALUE = r"""(?:["']([!#-&(-~]{12,200}+)["']|["']?([a-z0-9_+/=~!@#$%^&*.-]{12,}+)(?![(\[]))"""
+_NAMED = [re.compile(name + _GIVES + _VALUE) for name in _NAMES]
+_NAMED.append(re.compile(r"--(?:token|password|secret|api-key) " + _VALUE))
 _LOWER_ASCII = str.maketrans("ABCDEFGHIJKLMNOPQRSTUVWXYZ", "abcdefghijklmnopqrstuvwxyz")
 _CODE_NAME = re.compile(r"[$@]?(?:[A-Za-z]{2,}+\d{0,3}+(?:[._/-]++|$))++")
+_CAMEL_CASE = re.compile(r"[a-z]++(?:[A-Z][a-z]{2,}+\d{0,2}+)++")
+_NOT_A_LITERAL = re.compile(r"^[~.]*/|^\$?[{<]|://|^[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}\.?$")
 _INSIDE_A_WORD = re.compile(r"(?<!\\)[A-Za-z0-9]")
 
 
@@ -88,11 +98,17 @@ def _spans(text: str) -> Iterator[tuple[int, int]]:
         lowered = text.translate(_LOWER_ASCII)
     for pattern in _NAMED:
         for found in pattern.finditer(lowered):
-            if _looks_random(text[found.start(1) : found.end(1)]):
-                yield found.span(1)
+            start, end = found.span(found.lastindex or 0)
+            if _looks_random(text[start:end], quoted=found.lastindex == 1):
+                yield start, end
 
 
-def _looks_random(value: str) -> bool:
-    """Tells a credential from the name of a variable that holds one."""
+def _looks_random(value: str, quoted: bool) -> bool:
+    """Tells a credential from a path, a template, a UUID, or the name of a variable that holds one."""
     mixed = any(c.isdigit() for c in value) and any(c.isalpha() for c in value)
-    return mixed and len(set(value)) >= 8 and not _CODE_NAME.fullmatch(value)
+    is_code = (
+        _CODE_NAME.fullmatch(value)
+        or _NOT_A_LITERAL.search(value)
+        or (not quoted and _CAMEL_CASE.fullmatch(value))
+    )
+    return mixed and len(set(value)) >= 8 and not is_code

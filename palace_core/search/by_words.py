@@ -2,8 +2,9 @@
 
 import math
 import re
+import string
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import islice
 
@@ -59,6 +60,17 @@ class WordIndex:
         kept = {old: weight for old, weight in query.weights.items() if old not in terms(typing[0])}
         return replace(query, weights={**kept, term: 1.0}) if term else query
 
+    def respelt(self, db: Db, query: Query) -> Query:
+        """The query with each long word that no drawer holds replaced by one a slip of the finger away."""
+        text = query.text
+        for word in [] if query.phrases else re.findall(r"\b[A-Za-z]{5,20}\b", text)[:8]:
+            if not self.frequency(db, terms(word)[0]):
+                near = {terms(other)[0]: other for other in _slips(word.lower())}
+                rows = db.execute("SELECT body FROM words WHERE words MATCH ? LIMIT 50", (_any(list(near)),))
+                known = Counter(term for (body,) in rows for term in body.split() if term in near)
+                text = text.replace(word, near[max(known, key=known.__getitem__)]) if known else text
+        return query if text == query.text else Query.parse(text)
+
     def candidates(self, db: Db, query: Query, where: Filter, limit: int) -> list[int]:
         known = sorted(
             (t for t in query.telling if self.frequency(db, t)), key=lambda t: self.frequency(db, t)
@@ -94,6 +106,16 @@ def holding_phrases(db: Db, query: Query, where: Filter, limit: int) -> list[int
         rows = db.execute(f"SELECT d.n, d.text FROM drawers d WHERE {condition}", parameters)
     found = (n for n, text in rows for plain in [folded(text)] if all(p in plain for p in query.phrases))
     return list(islice(found, limit))
+
+
+def _slips(word: str) -> Iterator[str]:
+    """With a letter missed, doubled or swapped, but for the first. A changed letter is too often another word."""
+    for at in range(1, len(word) + 1):
+        head, tail = word[:at], word[at:]
+        yield from (head + letter + tail for letter in string.ascii_lowercase)
+        yield head + tail[1:2] + tail[:1] + tail[2:]
+        if tail[:1] == head[-1]:
+            yield head + tail[1:]
 
 
 def _ranked(db: Db, match: str, where: Filter, limit: int) -> list[int]:

@@ -1,5 +1,6 @@
 """Decides which scored candidates are worth returning, and makes hits of them."""
 
+import math
 from collections.abc import Sequence
 
 import numpy as np
@@ -12,14 +13,16 @@ from palace_core.search.query import Query
 from palace_core.search.ranking import DATE, Ranker, Scores
 
 # Scores only compare candidates. Whether any bears on the query is told by these absolute measures.
-_ENOUGH_COVERAGE, _ENOUGH_COVERAGE_ALONE, _ENOUGH_COSINE = 0.4, 0.22, 0.32
+_ENOUGH_COVERAGE = 0.4
 _ALSO_RELEVANT = 0.4
 _ANSWERS_A_MATCH = 0.3
 
 
-def chosen(ranker: Ranker, pool: Sequence[Candidate], scores: Scores, limit: int) -> list[list[int]]:
+def chosen(
+    ranker: Ranker, pool: Sequence[Candidate], scores: Scores, drawers: int, limit: int
+) -> list[list[int]]:
     """The rows of the hits, best first, each followed by the rows that repeat its words."""
-    relevance = _relevance(ranker, scores)
+    relevance = _relevance(ranker, scores, drawers)
     if relevance.max() < 1:
         return []
     total, from_neighbours = scores.total.tolist(), scores.parts["neighbours"].tolist()
@@ -32,14 +35,17 @@ def chosen(ranker: Ranker, pool: Sequence[Candidate], scores: Scores, limit: int
     return list(groups.values())[:limit]
 
 
-def _relevance(ranker: Ranker, scores: Scores) -> Vectors:
+def _relevance(ranker: Ranker, scores: Scores, drawers: int) -> Vectors:
     """1 or more where a drawer bears on the query."""
     if ranker.query.phrases:
         return np.ones_like(scores.coverage)
+    # The more drawers there are, the nearer some will come by chance.
+    size = math.log10(drawers)
+    enough_cosine, enough_alone = min(0.19 + 0.045 * size, 0.35), min(0.08 + 0.05 * size, 0.25)
     # Where the model cannot read the query, words must suffice, so fewer are asked for.
-    enough = _ENOUGH_COVERAGE_ALONE + (_ENOUGH_COVERAGE - _ENOUGH_COVERAGE_ALONE) * ranker.readable
+    enough = enough_alone + (_ENOUGH_COVERAGE - enough_alone) * ranker.readable
     by_words, nothing = scores.coverage / enough, np.zeros_like(scores.coverage)
-    by_meaning = nothing if scores.cosines is None else scores.cosines * ranker.readable / _ENOUGH_COSINE
+    by_meaning = nothing if scores.cosines is None else scores.cosines * ranker.readable / enough_cosine
     signs = [by_words, by_meaning, 0.7 * (by_words + by_meaning), scores.parts.get("date", nothing) / DATE]
     return np.asarray(np.max(signs, axis=0), dtype=np.float32)
 

@@ -1,6 +1,6 @@
 """Scores candidates. Every share of a score has a name, which `--explain` shows."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import date
 from typing import NamedTuple
@@ -53,6 +53,7 @@ class Ranker:
     """Those whom the query names."""
     vector: Vectors | None
     readable: float
+    readability: Callable[[str], float]
     _counted: dict[int, list[int]] = field(default_factory=dict)
 
     def scores(self, pool: Sequence[Candidate]) -> Scores:
@@ -63,7 +64,9 @@ class Ranker:
         lengths = _array([len(c.body) for c in pool])
         frequency = counts / (1 - _LENGTH + _LENGTH * lengths / lengths.mean())[:, None] + CONTEXT * named
         parts = {"words": _scaled(_saturated(frequency) @ worth)}
-        cosines = None if self.vector is None else candidates.cosines(pool, self.vector)
+        cosines = None
+        if self.vector is not None:
+            cosines = candidates.cosines(pool, self.vector) * _array([self._trust(c.text[:80]) for c in pool])
         # One set of weights for all, so that talk and files compete evenly: that of the best matches.
         best = np.argsort(-(parts["words"] + (0 if cosines is None else cosines)))[:10].tolist()
         weights = IN_TALK if 2 * sum(bool(pool[row].speakers) for row in best) > len(best) else IN_FILES
@@ -86,6 +89,11 @@ class Ranker:
         if self.speakers:
             parts["speaker"] = SPEAKER * _array([_share_said_by(self.speakers, c) for c in pool])
         return Scores(parts, cosines, _array(frequency > 0) @ worth / max(float(worth.sum()), 1e-9))
+
+    def _trust(self, opening: str) -> float:
+        """The vector of a text in a script that the model cannot read says little, and lies near many."""
+        mostly_ascii = len(opening.encode()) < 1.5 * len(opening)
+        return 1.0 if mostly_ascii or not self.readable else max(self.readability(opening), 0.5)
 
     def _counts(self, candidate: Candidate, spaced: list[str]) -> list[int]:
         """Of each term, in the text and then in the context. Kept, since a pool is scored as it grows."""

@@ -1,6 +1,6 @@
 """One search, from the query's text to its hits."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -41,28 +41,36 @@ class Searcher:
     ) -> list[Hit]:
         with self._parts.catalog.read() as db:
             indexes = self._current(db)
-            covered = indexes.vectors.covered(db, where)
-            if not covered or not (query.weights or query.phrases):
-                return []
-            if covered > indexes.vectors.scan_limit and not query.phrases:
-                self._parts.feed().warm_up()
             query = indexes.words.completed(db, query) if prefix else query
-            pool = candidates.load(
-                db, indexes.vectors.embedder, _by_words(db, indexes.words, query, where, limit)
-            )
-            speakers = query.speakers_among({name for found in pool for name in found.speakers.split("\n")})
-            rarity = {term: indexes.words.rarity(db, term) for term in query.weights}
-            ranker = Ranker(
-                query, rarity, speakers, *self._embedded(query.without(speakers), indexes.vectors)
-            )
-            if not query.phrases:
-                self._widen(db, pool, indexes.vectors, ranker, where, limit)
-            if not pool:
-                return []
-            scores = ranker.scores(pool)
-            if rerank:
-                scores.parts["rerank"] = self._reranked(query, pool, scores.total, limit)
-            return hits.as_hits(db, query, pool, scores, hits.chosen(ranker, pool, scores, limit), explain)
+            found = self._hits(db, indexes, query, where, limit, rerank, explain)
+            if not found and (respelt := indexes.words.respelt(db, query)) != query:
+                found = self._hits(db, indexes, respelt, where, limit, rerank, explain)
+            return found
+
+    def _hits(
+        self, db: Db, indexes: _Indexes, query: Query, where: Filter, limit: int, rerank: bool, explain: bool
+    ) -> list[Hit]:
+        covered = indexes.vectors.covered(db, where)
+        if not covered or not (query.weights or query.phrases):
+            return []
+        if covered > indexes.vectors.scan_limit and not query.phrases:
+            self._parts.feed().warm_up()
+        pool = candidates.load(
+            db, indexes.vectors.embedder, _by_words(db, indexes.words, query, where, limit)
+        )
+        speakers = query.speakers_among({name for found in pool for name in found.speakers.split("\n")})
+        rarity = {term: indexes.words.rarity(db, term) for term in query.weights}
+        ranker = Ranker(query, rarity, speakers, *self._embedded(query.without(speakers), indexes.vectors))
+        if not query.phrases:
+            self._widen(db, pool, indexes.vectors, ranker, where, limit)
+        if not pool:
+            return []
+        scores = ranker.scores(pool)
+        if rerank:
+            scores.parts["rerank"] = self._reranked(query, pool, scores.total)
+        return hits.as_hits(
+            db, query, pool, scores, hits.chosen(ranker, pool, scores, covered, limit), explain
+        )
 
     def similar(self, text: str, threshold: float, limit: int) -> list[Hit]:
         """By vectors alone."""
@@ -93,17 +101,18 @@ class Searcher:
             indexes = self._indexes = _Indexes(now, WordIndex(drawers), by_vectors)
         return indexes
 
-    def _embedded(self, text: str, index: VectorIndex) -> tuple[Vectors | None, float]:
-        """The query's vector, and how much of the query the embedder has words for."""
+    def _embedded(
+        self, text: str, index: VectorIndex
+    ) -> tuple[Vectors | None, float, Callable[[str], float]]:
+        """The query's vector, how much of the query the embedder can read, and how to ask that of a drawer."""
+        embedding = self._parts.embedding()
         try:
-            embedding = self._parts.embedding()
-            if embedding.number != index.embedder:
-                return None, 0.0  # a reindex finished within the last instant
-            embedding.verify()
-            return embedding.run([text])[0], embedding.readable(text)
+            if embedding.number == index.embedder:  # else a reindex finished within the last instant
+                embedding.verify()
+                return embedding.run([text])[0], embedding.readable(text), embedding.readable
         except PalaceError as error:
             log.warning("%s This search went by words alone.", error)
-            return None, 0.0
+        return None, 0.0, embedding.readable
 
     def _widen(
         self, db: Db, pool: list[Candidate], index: VectorIndex, ranker: Ranker, where: Filter, limit: int
@@ -119,7 +128,7 @@ class Searcher:
             best = [pool[row] for row in np.argsort(-ranker.scores(pool).total)[:_WITH_NEIGHBOURS].tolist()]
             add(candidates.neighbours(db, best, where))
 
-    def _reranked(self, query: Query, pool: Sequence[Candidate], total: Vectors, limit: int) -> Vectors:
+    def _reranked(self, query: Query, pool: Sequence[Candidate], total: Vectors) -> Vectors:
         plugins, name = self._parts.plugins, self._parts.config.reranker
         rows = np.argsort(-total)[:_RERANKED].tolist()
         with blamed(plugins.find("reranker", name).plugin, "to rerank"):

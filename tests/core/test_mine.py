@@ -96,6 +96,50 @@ def test_a_clone_or_git_url_is_the_same_project_and_carries_its_commit(palace, p
     assert {drawer.commit for drawer in drawers(palace)} == {git(root, "rev-parse", "HEAD")}
 
 
+@pytest.mark.parametrize("change", [shutil.copytree, shutil.move])
+def test_a_folder_under_another_name_is_known_by_its_files(palace, project, tmp_path, change):
+    palace.mine(project(FILES), wing="work")
+    change(tmp_path / "shop", tmp_path / "store")
+
+    assert counts(palace.mine(tmp_path / "store", wing="work")) == (0, 0, 2, 0, 0)
+    assert [source.location for source in palace.sources()] == [str(tmp_path / "store")]
+
+
+def test_projects_from_one_template_stay_apart(palace, project):
+    for name in ("one", "two"):
+        palace.mine(project({**FILES, "README.md": f"Service {name}."}, name), wing="work")
+
+    assert palace.status().documents == 6
+
+
+def test_taking_the_place_of_a_namesake_is_never_silent(palace, project):
+    palace.mine(project({"README.md": "One."}, "x/docs"))
+
+    assert (
+        "x/docs, which has the same name" in palace.mine(project({"README.md": "Two."}, "y/docs")).warnings[0]
+    )
+
+
+def test_namesakes_with_different_owners_are_two_projects(palace, project):
+    urls = ["https://example.invalid/a/api.git", "git@example.invalid:b/api", "git@example.invalid:a/api.git"]
+    for folder, url in enumerate(urls):
+        root = committed(project({"README.md": f"Version {folder}."}, str(folder)))
+        git(root, "remote", "add", "origin", url)
+        palace.mine(root)
+
+    assert {drawer.text for drawer in drawers(palace)} == {"Version 1.", "Version 2."}
+
+
+def test_an_export_is_not_mined_back_and_overwrites_no_other_file(palace, project):
+    root = project(FILES)
+    palace.mine(root)
+    palace.export("markdown", root / "vault")
+
+    assert not palace.mine(root).changed
+    with pytest.raises(PalaceError, match="exists"):
+        palace.export("jsonl", root / "auth/login.md")
+
+
 def test_a_url_that_cannot_be_cloned_says_so(palace, tmp_path):
     with pytest.raises(PalaceError, match="could not be cloned"):
         palace.mine((tmp_path / "absent").as_uri())
@@ -304,6 +348,7 @@ def test_a_turn_copied_into_a_resumed_session_is_shown_once(palace, project):
 
 def test_general_mode_gives_each_paragraph_a_drawer(palace, project):
     paragraphs = [
+        "---\ntags: [a]\n---\n",
         "# Week\n\nWe decided to move to Postgres.\n\n",
         "I prefer tea to coffee.\n\n",
         "The boiler keeps failing.\n",

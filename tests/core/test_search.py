@@ -44,6 +44,8 @@ def found(palace, query, **options):
         ("сервер", "misc/ru.md"),
         ("데이터베이스", "misc/ko.md"),
         ("CAFE ferme", "misc/fr.md"),
+        ("automobil tyers", "cars/a.md"),
+        ("acount", "code/users.py"),
         ("user name", "code/users.py"),
         ("getUserName", "code/users.py"),
         ("no such account: retry later", "code/users.py"),

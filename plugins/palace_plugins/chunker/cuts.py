@@ -17,11 +17,14 @@ from palace_core import Document
 _PARAGRAPH = re.compile(r"\n(?:[ \t]*+\n)++")
 _LINE = re.compile(r"\n++")
 _ITEM = re.compile(r"\n(?=[ \t]{0,12}(?:[-*+•]|\d{1,3}[.)、]) )")
-_SENTENCE = re.compile(r"(?<!\b[A-Z])[.!?][\"')\]”’]{0,3}\s++(?![a-z])|[。！？；।؟][”’」』）]{0,3}\s*+")
+_SENTENCE = re.compile(
+    r"(?<!\b[A-Z])(?<!\b[DM][rs])(?<!\bMrs)[.!?][\"')\]”’]{0,3}\s++(?![a-z])|[。！？；।؟][”’」』）]{0,3}\s*+"
+)
 _CLAUSE = re.compile(r"[,;:]\s++|[，、：]")
 _SPACE = re.compile(r"\s++")
 _PROSE_SEAMS = (_PARAGRAPH, _ITEM, _SENTENCE, _LINE, _CLAUSE, _SPACE)
 _CODE_SEAMS = (_PARAGRAPH, _LINE, _CLAUSE, _SPACE)
+_FRONT_MATTER = re.compile(r"---\n.{0,4000}?\n---\n\s*", re.DOTALL)
 _CHARACTERS_A_TOKEN = 10
 _SCRAP_TOKENS = 24
 _SEAMS_AT_ONCE = 20_000  # bounds the memory that one enormous line takes
@@ -65,16 +68,19 @@ class Cutter:
     def _blocks(self, starts: list[int]) -> list[int]:
         """The bounds that no drawer crosses. A heading stays with what it heads."""
         text = self.document.text
-        pages = {section.start for section in self.document.sections if section.page}
+        hard = {section.start for section in self.document.sections if section.page}
         if not self.pack and not self.document.language:
             gaps = [gap.end() for seam in (_PARAGRAPH, _ITEM) for gap in seam.finditer(text)]
             # Notes often have a line a thought and no blank lines; wrapped prose breaks mid-sentence.
             lines = [gap.end() for gap in re.finditer(r"[.!?。！？]\n(?=[^\sa-z])", text)]
-            starts = sorted({*starts, *gaps, *lines} - {len(text)})
+            front = [found.end()] if (found := _FRONT_MATTER.match(text)) else []
+            hard.update(front)
+            inner = (at for at in (*gaps, *lines) if at > sum(front))
+            starts = sorted({*starts, *front, *inner} - {len(text)})
         kept = [
             end
             for start, end in pairwise(starts)
-            if (end in pages and text[start:end].strip()) or not _HEADING_ONLY.fullmatch(text, start, end)
+            if (end in hard and text[start:end].strip()) or not _HEADING_ONLY.fullmatch(text, start, end)
         ]
         while kept and not text[kept[-1] :].strip():
             kept.pop()

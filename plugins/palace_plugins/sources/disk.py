@@ -60,6 +60,8 @@ class DiskEntry(Entry):
             return "a symbolic link that leads out of the source"
         if self.file == self._walk.palace:
             return "the palace's own folder"
+        if self.is_dir and self.parent and os.path.lexists(self.file / ".palace-export.json"):
+            return "an export of a palace"
         return None if self.is_dir or stat.S_ISREG(status.st_mode) else "a pipe, socket or device"
 
     def ignore_rules(self) -> IgnoreRules:

@@ -8,7 +8,7 @@ from pathlib import Path
 from palace_core import Entry, PalaceError, Scope, Tree
 from palace_plugins.sources.archive import Archive
 from palace_plugins.sources.disk import DiskEntry, Walk
-from palace_plugins.sources.repository import head_commit, project_name
+from palace_plugins.sources.repository import head_commit, project_name, remote_name
 
 _ROOT_MARKERS = ("palace.json", ".git", "mempalace.yaml", "mempalace.yml", "mempal.yaml", "mempal.yml")
 
@@ -44,7 +44,7 @@ def _tree(target: Path, scope: Scope, closer: ExitStack) -> Tree:
         raise PalaceError(f"{target} is the palace itself. Mine another folder.")
     start.skip = None  # it was asked for by name
     start.is_archive = _is_zip(target)
-    return Tree(chain[0], start, project_name(root), str(target), root, head_commit(root))
+    return Tree(chain[0], start, project_name(root), str(target), root, head_commit(root), remote_name(root))
 
 
 def _chain(root: Path, target: Path, scope: Scope, closer: ExitStack) -> list[DiskEntry]:

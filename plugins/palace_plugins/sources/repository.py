@@ -13,8 +13,18 @@ def name_in_url(url: str) -> str:
 
 def project_name(root: Path) -> str:
     """The name that all clones share: the remote's, else the folder's."""
+    return name_in_url(_origin(root)) or root.name or "root"
+
+
+def remote_name(root: Path) -> str:
+    """`owner/name`, the same over https and ssh. A clone of a local folder has none."""
+    hosted = re.match(r"(?:(?:https?|ssh|git)://[^/]+/|[\w.-]+@[\w.-]+:)(.+?)(?:\.git)?/*$", _origin(root))
+    return hosted[1].lower() if hosted else ""
+
+
+def _origin(root: Path) -> str:
     origin = _ORIGIN.search(_read(_git_folders(root)[1] / "config"))
-    return (name_in_url(origin[1]) if origin else "") or root.name or "root"
+    return origin[1] if origin else ""
 
 
 def head_commit(root: Path) -> str | None:
