@@ -1,4 +1,4 @@
-"""Mining and searching at two sizes, on made-up text with Zipf's word frequencies, and the `hash` embedder."""
+"""Two sizes of palace, of made-up text with Zipf's word frequencies, and the `hash` embedder."""
 
 import json
 import random

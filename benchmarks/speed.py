@@ -106,7 +106,8 @@ def run(ours: Tool, peer: Tool, cache: Path, work: Path) -> None:
     )
     table("Speed", ["work", "MemPalace", "palace", "ratio"], rows)
     print(
-        f"\nFirst mine: {printed.splitlines()[0]} {inside['model_seconds'] / seconds:.0%} of the time inside the model;"
+        f"\nFirst mine: {printed.splitlines()[0]} {inside['model_seconds'] / seconds:.0%} of the time"
+        " inside the model;"
         f" peak {inside['peak_mb']} MB, and {inside['child_peak_mb']} MB in Chroma's process."
         f"\nTexts embedded after each edit: {[json.loads(e[2])['embedded'] for e in edits]}."
     )

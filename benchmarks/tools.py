@@ -39,7 +39,7 @@ class Tool:
         return self._timed([self.venv / "bin/python", *arguments])
 
     def ask(self, palace: Path, queries: list[str], limit: int, **options: object) -> list[dict[str, Any]]:
-        """Runs the queries in one process. Gives each one's `seconds`, and its `hits` as (text, source, date)."""
+        """In one process. Gives each query's `seconds`, and its `hits` as (text, source, date)."""
         job = palace.with_suffix(".job.json")
         job.write_text(
             json.dumps({"palace": str(palace), "queries": queries, "limit": limit, "options": options})

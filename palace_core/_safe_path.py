@@ -1,4 +1,4 @@
-"""Imported first. `python -m` puts the working directory on the path, and that may be a stranger's repository."""
+"""Imported first. `python -m` puts the working directory on the path, and that may be a stranger's."""
 
 import sys
 

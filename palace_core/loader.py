@@ -89,7 +89,8 @@ def check_hooks(manager: pluggy.PluginManager, hooks: object) -> None:
         }
         if unmarked or not callers:
             raise TypeError(
-                f"{min(unmarked, default='nothing in it')} is {'not ' * bool(unmarked)}a hook; is @hookimpl missing?"
+                f"{min(unmarked, default='nothing in it')} is {'not ' * bool(unmarked)}a hook;"
+                " is @hookimpl missing?"
             )
         if any(impl.wrapper or impl.hookwrapper for caller in callers for impl in caller.get_hookimpls()):
             raise TypeError("hook wrappers are not supported")

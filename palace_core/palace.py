@@ -327,7 +327,7 @@ class Palace:
             return rename_room(db, wing, old, new)
 
     def forget(self, id: str | None = None, *, wing: str | None = None, dry_run: bool = False) -> Forgotten:
-        """Erase a drawer, a document or a wing from every file of the palace. Mining leaves it out from then on."""
+        """Erase a drawer, document or wing from every file of the palace. Later mines leave it out."""
         from palace_core.upkeep.forget import forget
 
         return forget(self._parts, id, wing, dry_run)
@@ -431,7 +431,7 @@ class Palace:
         self._parts.configure(key, value)
 
     def settings(self, name: str) -> Any:
-        """The validated settings of the command, parser or other thing that a plugin added under that name."""
+        """The validated settings of whatever a plugin added under that name."""
         return self._parts.plugins.settings_of(name)
 
     def log_failure(self, message: str) -> None:

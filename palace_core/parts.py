@@ -126,7 +126,10 @@ class Parts:
         """Give a vector to each drawer that has none by this embedder. Return how many texts that took."""
         queued = "store_queue q CROSS JOIN drawers d ON d.id = q.drawer" if queued_only else "drawers d"
         with self.catalog.read() as db:
-            sql = f"SELECT min(d.id) FROM {queued} LEFT {vectors.JOIN} WHERE v.rowid IS NULL GROUP BY d.text_hash"
+            sql = (
+                f"SELECT min(d.id) FROM {queued} LEFT {vectors.JOIN}"
+                " WHERE v.rowid IS NULL GROUP BY d.text_hash"
+            )
             missing = [row[0] for row in db.execute(sql, (embedding.number,))]
         step = embedding.batch_size if missing else 1
         for at in range(0, len(missing), step):

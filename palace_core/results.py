@@ -15,7 +15,7 @@ class Note(Model):
     hall: Text | None = None
     """With `room`, left to the classifiers if not given."""
     source: Text = ""
-    """For a diary entry, `SOURCE#anything` says that it quotes that conversation, and is forgotten with it."""
+    """For a diary entry, `SOURCE#anything` says that it quotes that conversation, and goes with it."""
     author: Text = ""
     date: Time | None = None
     """Now, if not given."""

@@ -33,7 +33,7 @@ def printable(text: str) -> str:
 
 
 def json_text(value: object, indent: int | None = None) -> str:
-    """JSON of models or plain values: readable in any script, safe on a terminal, and one line unless indented."""
+    """Models or plain values as JSON that is readable in any script and safe on a terminal."""
     text = json.dumps(to_jsonable_python(value), ensure_ascii=False, indent=indent)
     return _RAW_IN_JSON.sub(lambda found: f"\\u{ord(found[0]):04x}", text)
 

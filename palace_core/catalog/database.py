@@ -200,7 +200,8 @@ class Catalog:
                 sign in str(error) for sign in _SIGNS_OF_DAMAGE
             ):
                 raise PalaceError(
-                    f"{self.file} is damaged ({error}). Run `palace doctor --fix`, or `palace restore` a backup."
+                    f"{self.file} is damaged ({error}). Run `palace doctor --fix`, or `palace"
+                    " restore` a backup."
                 ) from error
             raise self._unusable(str(error)) from error
         except OSError as error:

@@ -189,7 +189,8 @@ def revive(db: Db, document: Record, shared_turns: Sequence[str]) -> None:
         (document.id, document.project, document.digest),
     )
     db.execute(
-        "DELETE FROM forgotten_passages WHERE document = ? OR (document = '' AND turn IN (SELECT value FROM json_each(?)))",
+        "DELETE FROM forgotten_passages WHERE document = ? OR (document = ''"
+        " AND turn IN (SELECT value FROM json_each(?)))",
         (document.id, json.dumps(shared_turns)),
     )
 

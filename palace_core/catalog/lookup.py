@@ -55,7 +55,10 @@ def as_drawers(rows: Iterable[sqlite3.Row]) -> list[Drawer]:
 def listing(db: Db, where: Filter, limit: int, offset: int) -> list[Drawer]:
     condition, parameters = where.sql()
     order = "d.date DESC, o.source, d.document, d.position"
-    page = f"SELECT d.n FROM drawers d JOIN documents o ON o.id = d.document WHERE {condition} ORDER BY {order} LIMIT ? OFFSET ?"
+    page = (
+        f"SELECT d.n FROM drawers d JOIN documents o ON o.id = d.document WHERE {condition}"
+        f" ORDER BY {order} LIMIT ? OFFSET ?"
+    )
     return as_drawers(
         db.execute(f"{DRAWERS} WHERE d.n IN ({page}) ORDER BY {order}", (*parameters, limit, offset))
     )

@@ -52,7 +52,8 @@ CREATE TABLE shelves (
 ) WITHOUT ROWID;
 CREATE TABLE store_queue (turn INTEGER PRIMARY KEY AUTOINCREMENT, drawer TEXT NOT NULL UNIQUE);
 CREATE TRIGGER drawer_added AFTER INSERT ON drawers BEGIN
-    INSERT INTO shelves VALUES (new.wing, new.room, new.hall, 1) ON CONFLICT DO UPDATE SET drawers = drawers + 1;
+    INSERT INTO shelves VALUES (new.wing, new.room, new.hall, 1)
+        ON CONFLICT DO UPDATE SET drawers = drawers + 1;
     DELETE FROM store_queue WHERE drawer = new.id;
     INSERT INTO store_queue (drawer) VALUES (new.id);
 END;
@@ -67,12 +68,15 @@ CREATE TRIGGER drawer_moved AFTER UPDATE OF wing, room, hall ON drawers
 WHEN (old.wing, old.room, old.hall) != (new.wing, new.room, new.hall) BEGIN
     UPDATE shelves SET drawers = drawers - 1 WHERE (wing, room, hall) = (old.wing, old.room, old.hall);
     DELETE FROM shelves WHERE (wing, room, hall, drawers) = (old.wing, old.room, old.hall, 0);
-    INSERT INTO shelves VALUES (new.wing, new.room, new.hall, 1) ON CONFLICT DO UPDATE SET drawers = drawers + 1;
+    INSERT INTO shelves VALUES (new.wing, new.room, new.hall, 1)
+        ON CONFLICT DO UPDATE SET drawers = drawers + 1;
     DELETE FROM store_queue WHERE drawer = new.id;
     INSERT INTO store_queue (drawer) VALUES (new.id);
 END;
 
-CREATE TABLE projects (id TEXT PRIMARY KEY, name TEXT NOT NULL, wing TEXT NOT NULL, folder TEXT, remote TEXT NOT NULL);
+CREATE TABLE projects (
+    id TEXT PRIMARY KEY, name TEXT NOT NULL, wing TEXT NOT NULL, folder TEXT, remote TEXT NOT NULL
+);
 CREATE TABLE sources (
     location TEXT PRIMARY KEY, project TEXT NOT NULL, subtree TEXT NOT NULL, mode TEXT NOT NULL,
     wing TEXT, format TEXT, mined_at TEXT NOT NULL, config TEXT NOT NULL, report TEXT NOT NULL
@@ -85,7 +89,9 @@ CREATE TABLE renamed_rooms (wing TEXT, old TEXT, new TEXT NOT NULL, PRIMARY KEY 
 -- Hashes only: what was forgotten can be recognised, and cannot be read.
 CREATE TABLE forgotten_documents (id TEXT PRIMARY KEY, project TEXT NOT NULL, digest TEXT NOT NULL);
 CREATE INDEX forgotten_files ON forgotten_documents (project, digest);
-CREATE TABLE forgotten_passages (document TEXT NOT NULL, turn TEXT NOT NULL, size INT NOT NULL, marks BLOB NOT NULL);
+CREATE TABLE forgotten_passages (
+    document TEXT NOT NULL, turn TEXT NOT NULL, size INT NOT NULL, marks BLOB NOT NULL
+);
 CREATE INDEX forgotten_by_document ON forgotten_passages (document, turn);
 
 CREATE TABLE entities (key TEXT PRIMARY KEY, name TEXT NOT NULL, alias_of TEXT) WITHOUT ROWID;

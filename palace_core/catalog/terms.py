@@ -11,7 +11,10 @@ import Stemmer
 from palace_core.text import UNSPACED
 
 # Python's \w leaves out combining marks, which would break Hindi or Arabic into letters.
-_MARKS = "\u0300-\u036f\u0483-\u0489\u0591-\u05bd\u05bf\u05c1\u05c2\u0610-\u061a\u064b-\u065f\u0900-\u0963\u0966-\u0dff"
+_MARKS = (
+    "\u0300-\u036f\u0483-\u0489\u0591-\u05bd\u05bf\u05c1\u05c2"
+    "\u0610-\u061a\u064b-\u065f\u0900-\u0963\u0966-\u0dff"
+)
 _RUN = re.compile(f"([{UNSPACED}]+)|((?:[^\\W{UNSPACED}]+|[{_MARKS}]+)+)")
 _ASCII_RUN = re.compile(r"\w+", re.ASCII)
 _PART = re.compile(r"[A-Z]{2,}s(?![a-z])|[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+")

@@ -26,7 +26,8 @@ def packed(vectors: Vectors) -> list[bytes]:
 
 def known(db: Db, embedder: int, hashes: Iterable[str]) -> dict[str, bytes]:
     rows = db.execute(
-        "SELECT text_hash, vector FROM vectors WHERE embedder = ? AND text_hash IN (SELECT value FROM json_each(?))",
+        "SELECT text_hash, vector FROM vectors WHERE embedder = ? AND text_hash IN (SELECT value"
+        " FROM json_each(?))",
         (embedder, json.dumps(list(hashes))),
     )
     return {row[0]: row[1] for row in rows}

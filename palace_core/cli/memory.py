@@ -58,7 +58,8 @@ def tunnels(
 ) -> None:
     found = palace.tunnels(wing, other_wing)
     lines = [
-        f"{' ↔ '.join('/'.join(end) for end in t.ends)}  ({counted(t.drawers, 'drawer')}, by {t.by}) {t.label}".rstrip()
+        f"{' ↔ '.join('/'.join(end) for end in t.ends)}  ({counted(t.drawers, 'drawer')}, by {t.by})"
+        f" {t.label}".rstrip()
         for t in found
     ]
     answer(as_json, found, "\n".join(lines) or "No tunnels: no two wings have a room on the same topic.")
@@ -90,7 +91,8 @@ def traverse(
 ) -> None:
     steps = palace.traverse(room, hops)
     lines = [
-        f"{'  ' * s.hop}{s.room}  ({counted(s.drawers, 'drawer')} in {', '.join(s.wings)}{'; via ' * bool(s.via)}{', '.join(s.via)})"
+        f"{'  ' * s.hop}{s.room}  ({counted(s.drawers, 'drawer')} in"
+        f" {', '.join(s.wings)}{'; via ' * bool(s.via)}{', '.join(s.via)})"
         for s in steps
     ]
     answer(as_json, steps, "\n".join(lines))

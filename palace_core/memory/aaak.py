@@ -13,7 +13,8 @@ AAAK is a shorthand for reading, made from whole sentences by fixed rules. Drawe
 Example: DEC:Ann:We moved billing SQLite→Postgres|not using Redis for sessions
 """
 _FILLER = re.compile(
-    r"(?<![\w'’`/.-])(?:[Tt]he|an?|really|just|very|actually|basically|definitely|totally|quite|so much)\s+(?=[\w`\"'])"
+    r"(?<![\w'’`/.-])(?:[Tt]he|an?|really|just|very"
+    r"|actually|basically|definitely|totally|quite|so much)\s+(?=[\w`\"'])"
     r"|其实|真的是|非常"
 )
 _CHANGE = re.compile(r"\b(mov\w+|switch\w+|migrat\w+|chang\w+)( \S+)? from (\S+) to (\S+)")

@@ -52,7 +52,7 @@ def closet(db: Db, wing: str, room: str, lines: int, shorthand: bool) -> Closet:
 
 
 def _covering(candidates: list[Sentence], lines: int) -> list[Sentence]:
-    """Each next sentence is the one that says most of what the room keeps returning to and is not yet said."""
+    """Each sentence in turn says most of what the room keeps returning to and is not yet said."""
     counts = Counter(term for sentence in candidates for term in sentence.terms)
     worth = {term: math.log(1 + n) * math.log(1 + len(candidates) / n) for term, n in counts.items()}
     appeal = [s.independence * (1.5 if s.cue else 1) / math.sqrt(len(s.terms) + 6) for s in candidates]

@@ -87,7 +87,8 @@ def entity(db: Db, name: str, create: bool = False) -> str:
 
 def prune_entities(db: Db) -> None:
     db.execute(
-        "DELETE FROM entities WHERE coalesce(alias_of, key) NOT IN (SELECT subject FROM facts UNION SELECT object FROM facts)"
+        "DELETE FROM entities WHERE coalesce(alias_of, key) NOT IN (SELECT subject"
+        " FROM facts UNION SELECT object FROM facts)"
     )
 
 
@@ -234,7 +235,8 @@ def _add(
         *triple.values(), start or "", end or "", str(value(db, "SELECT count(*) FROM facts")), now()
     )
     db.execute(
-        "INSERT INTO facts (id, subject, predicate, object, valid_from, valid_to, recorded_at, confidence, drawer, source)"
+        "INSERT INTO facts (id, subject, predicate, object, valid_from, valid_to, recorded_at,"
+        " confidence, drawer, source)"
         " VALUES (:id, :s, :p, :o, :start, :end, :recorded, :confidence, :drawer, :source)",
         {"id": fact_id, "start": start, "end": end, **triple, **more},
     )

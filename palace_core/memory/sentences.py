@@ -31,17 +31,21 @@ _POINTS_BACK = re.compile(
     r"\b(?:it|them|that one|this one|you|your)\b|\b(?:this|that|these|those)\b", re.IGNORECASE
 )
 _UNDECIDED = re.compile(
-    r"\b(?:nobody|no one|not|\w+n['’]t|no)\b(?: \w+)? (?:decided|decision|agreed|chosen)\b|(?:没|未|没有)决定",
+    r"\b(?:nobody|no one|not|\w+n['’]t|no)\b(?: \w+)? (?:decided|decision|agreed|chosen)\b"
+    r"|(?:没|未|没有)决定",
     re.IGNORECASE,
 )
 CUES = {
     "decision": re.compile(
-        r"\b(?:decided|decision|cho(?:se|sen)|agreed|settled on|go(?:ing)? with|went with|switch(?:ed|ing) to|mov(?:ed|ing) to"
-        r"|adopt(?:ed|ing)|we(?:'ll| will)? (?:use|keep|drop)|from now on|plan(?:ning)? to)\b|决定|选择了|选用|采用|改用|定为|敲定|打算",
+        r"\b(?:decided|decision|cho(?:se|sen)|agreed|settled on|go(?:ing)? with|went with"
+        r"|switch(?:ed|ing) to|mov(?:ed|ing) to"
+        r"|adopt(?:ed|ing)|we(?:'ll| will)? (?:use|keep|drop)|from now on|plan(?:ning)? to)\b"
+        r"|决定|选择了|选用|采用|改用|定为|敲定|打算",
         re.IGNORECASE,
     ),
     "preference": re.compile(
-        r"\b(?:prefers?|favou?rite|rather|(?:I|we) (?:really |do )?(?:like|love|hate|dislike|enjoy|always|never|usually|want)"
+        r"\b(?:prefers?|favou?rite|rather"
+        r"|(?:I|we) (?:really |do )?(?:like|love|hate|dislike|enjoy|always|never|usually|want)"
         r"|passionate about|allergic|can't stand)\b|喜欢|偏好|偏爱|习惯|讨厌|宁愿|从不|总是|过敏",
         re.IGNORECASE,
     ),
@@ -103,7 +107,8 @@ def sentences(drawer: sqlite3.Row) -> Iterator[Sentence]:
 
 def decisions(db: Db, wing: str | None, limit: int) -> list[Drawer]:
     rows = db.execute(
-        f"{DRAWERS} WHERE d.wing = coalesce(?, d.wing) AND (d.room = 'decisions' OR (d.date IS NOT NULL AND d.hall = 'facts'))"
+        f"{DRAWERS} WHERE d.wing = coalesce(?, d.wing) AND (d.room = 'decisions'"
+        " OR (d.date IS NOT NULL AND d.hall = 'facts'))"
         " ORDER BY d.date DESC, d.id LIMIT ?",
         (wing, _MOST_READ),
     )

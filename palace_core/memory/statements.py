@@ -34,7 +34,8 @@ def record_statements(db: Db, statements: Iterable[Statement], wing: str) -> Non
         ).fetchall()
         for start, end in _windows([(row[0], row[1]) for row in stated_windows]):
             db.execute(
-                "INSERT OR IGNORE INTO facts (id, subject, predicate, object, valid_from, valid_to, recorded_at,"
+                "INSERT OR IGNORE INTO facts (id, subject, predicate, object, valid_from, valid_to,"
+                " recorded_at,"
                 " confidence, wing, mined) VALUES (?, ?, ?, ?, ?, ?, ?, 1, ?, 1)",
                 (digest(*triple, start or ""), *triple, start, end, now(), wing),
             )

@@ -141,8 +141,10 @@ def _candidates(db: Db, wing: str | None) -> Iterator[Sentence]:
         "d.hall IN ('facts', 'preferences', 'events')",
     ):
         rows = db.execute(
-            f"{DRAWERS_WITH_KIND} WHERE {among} AND language IS NULL AND o.kind != 'diary' AND d.wing = coalesce(?, d.wing)"
-            " ORDER BY d.date DESC, length(o.source) - length(replace(o.source, '/', '')), d.position, d.id LIMIT ?",
+            f"{DRAWERS_WITH_KIND} WHERE {among} AND language IS NULL AND o.kind != 'diary'"
+            " AND d.wing = coalesce(?, d.wing)"
+            " ORDER BY d.date DESC, length(o.source) - length(replace(o.source, '/', '')),"
+            " d.position, d.id LIMIT ?",
             (wing, _LOOKED_AT),
         )
         for row in rows:

@@ -34,7 +34,8 @@ def _first(
         given, rule = (answer.name, answer.rule) if isinstance(answer, Placement) else (answer, "")
         if not isinstance(given, str):
             raise PluginError(
-                f"{hook.plugin.label} returned {type(answer).__name__} for {chunk.document.source}; a classifier"
+                f"{hook.plugin.label} returned {type(answer).__name__} for {chunk.document.source};"
+                " a classifier"
                 f" returns a name or None. Mend it, or {how_to_disable(hook.plugin)}."
             )
         if given.strip():

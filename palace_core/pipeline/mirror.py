@@ -100,12 +100,14 @@ class Mirror:
             gone = [record for record in gone if record.digest not in renamed]
         if len(gone) >= few and 2 * len(gone) > total:
             cause = (
-                "It was last mined from another folder: if this is another project with the same name, give it its own --wing."
+                "It was last mined from another folder: if this is another project with the same"
+                " name, give it its own --wing."
                 if moved
                 else "Is the checkout empty, or the disk not mounted?"
             )
             raise PalaceError(
-                f'mining {location} would remove {len(gone)} of the {total} files in the wing "{wing}", so nothing'
+                f"mining {location} would remove {len(gone)} of the {total} files in the wing"
+                f' "{wing}", so nothing'
                 f" was changed. {cause} If they really are gone, add --force."
             )
 

@@ -39,15 +39,17 @@ class Project:
         wing = wing or config.wing or value(db, "SELECT wing FROM sources WHERE location = ?", tree.location)
         wing = wing and place_name(wing)
         rows = db.execute(
-            "SELECT *, wing = ?1 OR EXISTS (SELECT 1 FROM documents WHERE project = p.id AND wing = ?1) AS in_wing"
-            " FROM projects p WHERE name = ?2 OR folder = ?3 ORDER BY folder IS NOT ?3, name != ?2, NOT in_wing, id",
+            "SELECT *, wing = ?1 OR EXISTS (SELECT 1 FROM documents WHERE project = p.id"
+            " AND wing = ?1) AS in_wing"
+            " FROM projects p WHERE name = ?2 OR folder = ?3"
+            " ORDER BY folder IS NOT ?3, name != ?2, NOT in_wing, id",
             (wing or name, name, folder),
         )
         for row in rows.fetchall():
             here = row["folder"] == folder
             # Folders of transcripts are not cloned, so while both exist, two of one name are two.
             elsewhere = mirror or not Path(row["folder"] or "").is_dir()
-            stranger = tree.remote and row["remote"] not in ("", tree.remote) and not config.project
+            stranger = tree.remote and row["remote"] not in ("", tree.remote) and name == tree.name
             if here or (elsewhere and not stranger and (row["in_wing"] or not wing)):
                 return cls(row["id"], name, wing or row["wing"], tree, False, None if here else row["folder"])
         taken = value(db, "SELECT 1 FROM projects WHERE id = ?", name)
@@ -90,7 +92,8 @@ class Project:
         whole, folder = not self.tree.start.path, self.tree.folder and str(self.tree.folder)
         db.execute(
             "INSERT INTO projects VALUES (?1, ?2, coalesce(?3, ?2), ?4, ?5)"
-            " ON CONFLICT DO UPDATE SET name = ?2, wing = coalesce(?3, wing), folder = ?4, remote = iif(?5 = '', remote, ?5)",
+            " ON CONFLICT DO UPDATE SET name = ?2, wing = coalesce(?3, wing), folder = ?4, remote ="
+            " iif(?5 = '', remote, ?5)",
             (self.id, self.name, self.wing if whole else None, folder, self.tree.remote),
         )
 

@@ -135,8 +135,10 @@ def _without(gone: set[str], document: Document) -> Document:
 def inherit_forgotten(catalog: Catalog, new: Record) -> None:
     """A file that was renamed has a new id. Its bytes tell which passages were forgotten from it."""
     inherited = (
-        "SELECT DISTINCT ?1, '', p.size, p.marks FROM forgotten_passages p CROSS JOIN documents o ON o.id = p.document"
-        " WHERE (o.project, o.digest, p.turn) = (?2, ?3, '') AND NOT EXISTS (SELECT 1 FROM documents WHERE id = ?1)"
+        "SELECT DISTINCT ?1, '', p.size, p.marks FROM forgotten_passages p CROSS JOIN documents o"
+        " ON o.id = p.document"
+        " WHERE (o.project, o.digest, p.turn) = (?2, ?3, '') AND NOT EXISTS (SELECT 1 FROM documents"
+        " WHERE id = ?1)"
     )
     with catalog.read() as db:
         rows = [tuple(row) for row in db.execute(inherited, (new.id, new.project, new.digest))]

@@ -243,7 +243,8 @@ class _Mine:
         if guessed := self.tree.root._decoding.guessed:
             named = _some([f"{path} as {encoding}" for path, encoding in guessed.items()])
             report._warn(
-                f'not Unicode, so the encoding was detected: {named}. If that is wrong, set "encoding" in palace.json.'
+                f"not Unicode, so the encoding was detected: {named}."
+                ' If that is wrong, set "encoding" in palace.json.'
             )
         twin = self.project.moved_from
         if twin and (report.updated or report.removed) and not self.tree.commit and Path(twin).exists():

@@ -221,7 +221,8 @@ class StoreFeed:
             if adopt or get_meta(db, "store") in (None, self.name):
                 set_meta(db, "store", self.name)
                 db.execute(
-                    "DELETE FROM store_queue WHERE turn <= ? AND drawer NOT IN (SELECT value FROM json_each(?))",
+                    "DELETE FROM store_queue WHERE turn <= ? AND drawer NOT IN (SELECT value"
+                    " FROM json_each(?))",
                     (last, json.dumps(waiting)),
                 )
 
@@ -231,7 +232,8 @@ class StoreFeed:
         sql = (
             f"SELECT d.n, d.id, {columns} FROM drawers d LEFT {vectors.JOIN} WHERE d.n > ? ORDER BY d.n"
             if everything
-            else f"SELECT q.turn, q.drawer, {columns} FROM store_queue q LEFT JOIN drawers d ON d.id = q.drawer"
+            else f"SELECT q.turn, q.drawer, {columns} FROM store_queue q LEFT JOIN drawers d"
+            " ON d.id = q.drawer"
             f" LEFT {vectors.JOIN} WHERE q.turn > ? AND q.turn <= {last:d} ORDER BY q.turn"
         )
         waiting, after = list[str](), 0

@@ -46,7 +46,8 @@ class VectorIndex:
         if ids is not None:
             condition, parameters = where.sql()
             rows = db.execute(
-                f"SELECT d.n FROM json_each(?) j CROSS JOIN drawers d ON d.id = j.value WHERE {condition} LIMIT ?",
+                "SELECT d.n FROM json_each(?) j CROSS JOIN drawers d ON d.id = j.value"
+                f" WHERE {condition} LIMIT ?",
                 (json.dumps(ids), *parameters, limit),
             )
             found = [row[0] for row in rows] + self._scan(db, vector, where, limit, queued_only=True)

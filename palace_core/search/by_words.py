@@ -43,7 +43,7 @@ class WordIndex:
         return share * math.log(1 + (max(self.drawers - count, 0) + 0.5) / (count + 0.5))
 
     def completed(self, db: Db, query: Query) -> Query:
-        """The query with its last word, if that is still being typed, as the commonest term that starts so."""
+        """The query with its last word, if still being typed, as the commonest term that starts so."""
         typing = re.search(r"[^\W_]{2,}$", query.text)
         if not typing or is_unspaced(typing[0]) or all(self.frequency(db, term) for term in terms(typing[0])):
             return query
@@ -109,7 +109,7 @@ def holding_phrases(db: Db, query: Query, where: Filter, limit: int) -> list[int
 
 
 def _slips(word: str) -> Iterator[str]:
-    """With a letter missed, doubled or swapped, but for the first. A changed letter is too often another word."""
+    """With a later letter missed, doubled or swapped. A changed letter is too often another word."""
     for at in range(1, len(word) + 1):
         head, tail = word[:at], word[at:]
         yield from (head + letter + tail for letter in string.ascii_lowercase)

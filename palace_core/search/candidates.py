@@ -27,7 +27,8 @@ class Candidate(NamedTuple):
 
 def load(db: Db, embedder: int, numbers: Iterable[int]) -> list[Candidate]:
     rows = db.execute(
-        "SELECT d.n, d.id, d.document, d.position, d.wing, d.date, d.speakers, d.text, w.body, w.context, v.vector"
+        "SELECT d.n, d.id, d.document, d.position, d.wing, d.date, d.speakers, d.text, w.body,"
+        " w.context, v.vector"
         " FROM json_each(?) j CROSS JOIN drawers d ON d.n = j.value CROSS JOIN words w ON w.rowid = d.n"
         f" LEFT {vectors.JOIN}",
         (json.dumps(sorted(set(numbers))), embedder),
@@ -42,7 +43,8 @@ def neighbours(db: Db, of: Sequence[Candidate], where: Filter) -> list[int]:
     rows = db.execute(
         "SELECT d.n FROM json_each(?) j CROSS JOIN drawers o ON o.n = j.value"
         " CROSS JOIN drawers d INDEXED BY drawers_in_order"
-        f" ON d.document = o.document AND d.position BETWEEN o.position - 1 AND o.position + 2 WHERE {condition}",
+        " ON d.document = o.document AND d.position BETWEEN o.position - 1 AND o.position + 2"
+        f" WHERE {condition}",
         (json.dumps([candidate.n for candidate in of]), *parameters),
     )
     return [row[0] for row in rows]

@@ -16,9 +16,12 @@ _PHRASE = re.compile(r'"([^"]+)"|“([^”]+)”')
 # In a question these are frequent; in a palace they can be rare, and would then count as telling.
 FUNCTION_WORDS = frozenset(
     terms(
-        "a about an and any are as at be been being but by can could did do does done for from had has have he"
-        " her him his how i if in into is it its kind many me much my of on or our s she should so some t than"
-        " that the their them then there these they this those to type us was we were what when where which who"
+        "a about an and any are as at be been being but by can could did do does done for from had"
+        " has have he"
+        " her him his how i if in into is it its kind many me much my of on or our s she should so"
+        " some t than"
+        " that the their them then there these they this those to type us was we were what when"
+        " where which who"
         " whom whose why will with would you your"
         " 什么 哪里 哪个 哪些 怎么 怎样 如何 为什么 为何 多少 是否 我们 的 了 是 在 吗 呢 谁 和 有 我"
     )

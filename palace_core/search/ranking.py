@@ -107,7 +107,7 @@ class Ranker:
     def _in_order(
         self, pool: Sequence[Candidate], spaced: list[str], worth: Vectors, counts: Vectors
     ) -> Vectors:
-        """Rewards the query's words side by side, and most of all the query itself: an error string, a name."""
+        """Rewards the query's words side by side, and most of all the query itself, such as an error."""
         scores = np.zeros(len(pool), dtype=np.float32)
         pair_worth = np.minimum(worth[:-1], worth[1:])
         shares = (PAIRS * pair_worth / max(float(pair_worth.sum()), 1e-9)).tolist()

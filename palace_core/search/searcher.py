@@ -104,7 +104,7 @@ class Searcher:
     def _embedded(
         self, text: str, index: VectorIndex
     ) -> tuple[Vectors | None, float, Callable[[str], float]]:
-        """The query's vector, how much of the query the embedder can read, and how to ask that of a drawer."""
+        """The query's vector, how much of it the embedder can read, and how to ask that of a drawer."""
         embedding = self._parts.embedding()
         try:
             if embedding.number == index.embedder:  # else a reindex finished within the last instant

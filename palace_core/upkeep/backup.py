@@ -87,7 +87,8 @@ def _make_way(catalog: Catalog, force: bool) -> int:
         return 0
     if held and not force:
         raise PalaceError(
-            f"the palace at {catalog.folder} is not empty. Add --force to replace it, or restore to another --palace."
+            f"the palace at {catalog.folder} is not empty."
+            " Add --force to replace it, or restore to another --palace."
         )
     return last
 

@@ -42,12 +42,16 @@ def rename_room(db: Db, wing: str, old: str, new: str) -> int:
         "UPDATE renamed_rooms SET new = :new WHERE (wing, new) = (:wing, :old)",
         "INSERT OR IGNORE INTO renamed_rooms VALUES (:wing, :old, :new)",
         "DELETE FROM renamed_rooms WHERE old = new",
-        "UPDATE placements SET room = :new WHERE room = :old AND document IN (SELECT id FROM documents WHERE wing = :wing)",
+        "UPDATE placements SET room = :new WHERE room = :old AND document IN (SELECT id"
+        " FROM documents WHERE wing = :wing)",
         "UPDATE OR REPLACE tunnels SET room_a = :new WHERE (wing_a, room_a) = (:wing, :old)",
         "UPDATE OR REPLACE tunnels SET room_b = :new WHERE (wing_b, room_b) = (:wing, :old)",
     ):
         db.execute(statement, names)
-    sql = "UPDATE drawers SET room = :new, room_by = replace(room_by, :note, '') || :note WHERE (wing, room) = (:wing, :old)"
+    sql = (
+        "UPDATE drawers SET room = :new, room_by = replace(room_by, :note, '') || :note"
+        " WHERE (wing, room) = (:wing, :old)"
+    )
     return db.execute(sql, names).rowcount
 
 

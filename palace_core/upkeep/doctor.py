@@ -72,13 +72,17 @@ class _Doctor:
                 digest(text) != key for text, key in db.execute("SELECT text, text_hash FROM drawers")
             ):
                 raise PalaceError(
-                    f"{altered} drawers do not match their checksums. Restore a backup, or mine with --revive."
+                    f"{altered} drawers do not match their checksums."
+                    " Restore a backup, or mine with --revive."
                 )
             if {tuple(row) for row in db.execute(_COUNTS)} != {
                 tuple(row) for row in db.execute("SELECT * FROM shelves")
             }:
                 raise PalaceError("the counts of the rooms are out of step.")
-            return f"format {value(db, 'PRAGMA user_version')}, {value(db, 'SELECT count(*) FROM drawers')} drawers"
+            return (
+                f"format {value(db, 'PRAGMA user_version')},"
+                f" {value(db, 'SELECT count(*) FROM drawers')} drawers"
+            )
 
     def words(self) -> str:
         catalog = self.parts.catalog

@@ -48,7 +48,7 @@ class ModelFiles:
 
         logging.getLogger("huggingface_hub").setLevel(logging.ERROR)
         try:
-            # Asked once, so that being offline is told at once: the download itself retries for half a minute.
+            # Tells at once that we are offline, where the download would retry for half a minute.
             get_hf_file_metadata(hf_hub_url(self.repository, name, revision=self.revision), timeout=60)
             return Path(hf_hub_download(self.repository, name, revision=self.revision))
         except Exception as error:

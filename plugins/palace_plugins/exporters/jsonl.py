@@ -19,7 +19,8 @@ class JsonLines:
             and destination.stat().st_size
         ):
             raise PalaceError(
-                f"{destination} exists, and is not an earlier export. Give a new file, or one that ends in .jsonl."
+                f"{destination} exists, and is not an earlier export."
+                " Give a new file, or one that ends in .jsonl."
             )
         written = 0
         with (
