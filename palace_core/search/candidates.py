@@ -2,12 +2,15 @@
 
 import json
 from collections.abc import Iterable, Sequence
+from datetime import date
 from typing import NamedTuple
 
 from palace_core.catalog import vectors
 from palace_core.catalog.database import Db
 from palace_core.catalog.filters import Filter
 from palace_core.model import Vectors
+
+_CONTEXT_CHARACTERS = 160
 
 
 class Candidate(NamedTuple):
@@ -48,6 +51,18 @@ def neighbours(db: Db, of: Sequence[Candidate], where: Filter) -> list[int]:
         (json.dumps([candidate.n for candidate in of]), *parameters),
     )
     return [row[0] for row in rows]
+
+
+def in_context(db: Db, candidate: Candidate) -> str:
+    """Its text after what a reader would need to follow it: its date, its heading, the turn it answers."""
+    heading, before = db.execute(
+        "SELECT d.heading, (SELECT text FROM drawers WHERE document = d.document AND position = d.position - 1)"
+        " FROM drawers d WHERE n = ?",
+        (candidate.n,),
+    ).fetchone()
+    day = f"{date.fromisoformat(candidate.date[:10]):%d %B %Y}.".lstrip("0") if candidate.date else ""
+    asked = before[-_CONTEXT_CHARACTERS:] if before and candidate.speakers else ""
+    return " ".join(filter(None, [day, heading, asked, candidate.text]))
 
 
 def cosines(pool: Sequence[Candidate], vector: Vectors) -> Vectors:

@@ -21,7 +21,7 @@ from palace_core.search.ranking import Ranker, Scores
 
 # How many candidates each way of finding them brings.
 _BY_WORDS, _BY_VECTORS, _BY_DATE, _BY_PHRASE, _WITH_NEIGHBOURS = 70, 40, 40, 300, 15
-_RERANKED, _RERANK_WEIGHT = 40, 3.0
+_RERANKED, _RERANK_WEIGHT = 40, 1.2
 
 
 @dataclass(frozen=True)
@@ -67,7 +67,7 @@ class Searcher:
             return []
         scores = ranker.scores(pool)
         if rerank:
-            scores.parts["rerank"] = self._reranked(query, pool, scores.total)
+            scores.parts["rerank"] = self._reranked(db, query, pool, scores.total)
         return hits.as_hits(
             db, query, pool, scores, hits.chosen(ranker, pool, scores, covered, limit), explain
         )
@@ -128,15 +128,15 @@ class Searcher:
             best = [pool[row] for row in np.argsort(-ranker.scores(pool).total)[:_WITH_NEIGHBOURS].tolist()]
             add(candidates.neighbours(db, best, where))
 
-    def _reranked(self, query: Query, pool: Sequence[Candidate], total: Vectors) -> Vectors:
+    def _reranked(self, db: Db, query: Query, pool: Sequence[Candidate], total: Vectors) -> Vectors:
+        """Lifts the few that the reranker is surest of. Among the rest, the first ranking knows better."""
         plugins, name = self._parts.plugins, self._parts.config.reranker
         rows = np.argsort(-total)[:_RERANKED].tolist()
+        texts = [candidates.in_context(db, pool[row]) for row in rows]
         with blamed(plugins.find("reranker", name).plugin, "to rerank"):
-            given = np.asarray(
-                plugins.make("reranker", name).score(query.text, [pool[row].text for row in rows])
-            )
-        added = np.zeros(len(pool), dtype=np.float32)
-        added[rows] = _RERANK_WEIGHT * (given - given.min()) / max(float(np.ptp(given)), 1e-9)
+            given = np.asarray(plugins.make("reranker", name).score(query.text, texts), dtype=np.float32)
+            added = np.zeros(len(pool), dtype=np.float32)
+            added[rows] = _RERANK_WEIGHT * np.exp((given - given.max()) / max(float(given.std()) / 2, 1e-9))
         return added
 
 
