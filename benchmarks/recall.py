@@ -94,10 +94,17 @@ def run(ours: Tool, peer: Tool, data: Path, work: Path) -> None:
 
 def run_extras(ours: Tool, data: Path, work: Path) -> None:
     """`ours` must have the sentence-transformers extra."""
+    plain: Scores = []
     reranked: Scores = []
     for corpus in sorted((data / "recall").glob("locomo-*")):
-        reranked += scored(ours, mined(ours, corpus, work / "ours"), questions_of(corpus), rerank=True)
-    rows: list[list[object]] = [["LoCoMo with `--rerank`, budget recall", _cells(reranked)[0]]]
+        # Every third question, since each takes about a second.
+        palace, questions = mined(ours, corpus, work / "ours"), questions_of(corpus)[1::3]
+        plain += scored(ours, palace, questions)
+        reranked += scored(ours, palace, questions, rerank=True)
+    rows: list[list[object]] = [
+        [f"LoCoMo, {len(plain)} questions, budget recall", _cells(plain)[0]],
+        ["the same with `--rerank`", _cells(reranked)[0]],
+    ]
     english, chinese = (data / "recall" / name for name in ("xquad-en", "xquad-zh"))
     crossed = [
         {**en, "query": zh["query"]}

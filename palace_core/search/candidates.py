@@ -56,7 +56,8 @@ def neighbours(db: Db, of: Sequence[Candidate], where: Filter) -> list[int]:
 def in_context(db: Db, candidate: Candidate) -> str:
     """Its text after what a reader would need to follow it: its date, its heading, the turn it answers."""
     heading, before = db.execute(
-        "SELECT d.heading, (SELECT text FROM drawers WHERE document = d.document AND position = d.position - 1)"
+        "SELECT d.heading,"
+        " (SELECT text FROM drawers WHERE document = d.document AND position = d.position - 1)"
         " FROM drawers d WHERE n = ?",
         (candidate.n,),
     ).fetchone()
