@@ -1,6 +1,6 @@
 """palace: a local memory for people and their AI agents. These names are its whole public API."""
 
-from palace_core import _safe_path as _safe_path
+from palace_core import _startup as _startup
 from palace_core.config import Rule, WingConfig
 from palace_core.entry import Entry
 from palace_core.errors import NotFoundError, PalaceError, PluginError, UnavailableError, UsageError

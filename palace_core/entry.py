@@ -5,7 +5,6 @@ import re
 from dataclasses import dataclass, field
 from functools import cached_property, partial
 from itertools import islice
-from pathlib import PurePosixPath
 from typing import IO, TextIO
 
 from palace_core.errors import PalaceError
@@ -68,7 +67,8 @@ class Entry:
     @property
     def suffix(self) -> str:
         """The extension with its dot, in lower case."""
-        return PurePosixPath(self.name).suffix.lower()
+        stem, dot, extension = self.name.rpartition(".")
+        return (dot + extension).lower() if stem and extension else ""
 
     def open(self) -> IO[bytes]:
         """The file's bytes as a stream."""

@@ -15,7 +15,6 @@ from palace_core.pipeline.embed import Embedding
 from palace_core.pipeline.report import MineReport, Progress
 from palace_core.plugins import Plugins
 from palace_core.protocols import Miner
-from palace_core.upkeep.scrub import scrub
 
 if TYPE_CHECKING:
     from palace_core.pipeline.filer import Filer
@@ -109,6 +108,8 @@ class Parts:
 
     def catch_up(self, report: MineReport, embed: bool = True) -> None:
         """Embed and index whatever is waiting. A server that is down only delays this."""
+        from palace_core.upkeep.scrub import scrub
+
         try:
             scrub(self.catalog)
         except PalaceError as error:

@@ -55,10 +55,8 @@ def main(arguments: Sequence[str] | None = None) -> NoReturn:
     log.addHandler(_Warnings())
     log.propagate = False
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # its idle threads would spin on the model's cores
-    gc.freeze()  # what is imported stays, so collecting need not walk it: that is a tenth of a short command
-    gc.set_threshold(50_000)
     code = run(list(sys.argv[1:] if arguments is None else arguments))
-    gc.freeze()
+    gc.freeze()  # spares the collection at exit
     sys.exit(code)
 
 

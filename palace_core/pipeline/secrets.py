@@ -53,7 +53,6 @@ _IN_CONTEXT = [
     r" (?:-u|--user) [\w.@-]{1,64}:(?![$<{]|\d+\b|pass(?:word)?\b)([^\s\"']{8,200})",
     r"uthorization: Basic ([A-Za-z0-9+/=]{12,})",
 ]
-_PATTERNS = [re.compile(pattern) for pattern in _TOKENS + _IN_CONTEXT]
 _NAMES = (
     "secret",
     "token",
@@ -65,8 +64,8 @@ _NAMES = (
 )
 _GIVES = r"""["']?(?:[ \t]{0,4}(?::=|=>|[:=：>]|[是为][:：]?)[ \t]{0,4}| is:? )"""
 _VALUE = r"""(?:["']([!#-&(-~]{12,200}+)["']|["']?([a-z0-9_+/=~!@#$%^&*.-]{12,}+)(?![(\[]))"""
-_NAMED = [re.compile(name + _GIVES + _VALUE) for name in _NAMES]
-_NAMED.append(re.compile(r"--(?:token|password|secret|api-key) " + _VALUE))
+_NAMED = [name + _GIVES + _VALUE for name in _NAMES]
+_NAMED.append(r"--(?:token|password|secret|api-key) " + _VALUE)
 _LOWER_ASCII = str.maketrans("ABCDEFGHIJKLMNOPQRSTUVWXYZ", "abcdefghijklmnopqrstuvwxyz")
 _CODE_NAME = re.compile(r"[$@]?(?:[A-Za-z]{2,}+\d{0,3}+(?:[._/-]++|$))++")
 _CAMEL_CASE = re.compile(r"[a-z]++(?:[A-Z][a-z]{2,}+\d{0,2}+)++")
@@ -88,7 +87,7 @@ def secret_edits(text: str) -> list[Edit]:
 
 
 def _spans(text: str) -> Iterator[tuple[int, int]]:
-    for pattern in _PATTERNS:
+    for pattern in map(re.compile, _TOKENS + _IN_CONTEXT):  # compiled on first use, and cached by `re`
         for found in pattern.finditer(text):
             inside_a_word = found.start() and _INSIDE_A_WORD.match(text, found.start() - 1)
             if pattern.groups or not inside_a_word:
@@ -97,7 +96,7 @@ def _spans(text: str) -> Iterator[tuple[int, int]]:
     if len(lowered) != len(text):
         lowered = text.translate(_LOWER_ASCII)
     for pattern in _NAMED:
-        for found in pattern.finditer(lowered):
+        for found in re.finditer(pattern, lowered):
             start, end = found.span(found.lastindex or 0)
             if _looks_random(text[start:end], quoted=found.lastindex == 1):
                 yield start, end

@@ -68,7 +68,7 @@ class DiskEntry(Entry):
         """The rules for this folder's children."""
         if self._rules is None:
             inherited = self.parent.ignore_rules() if isinstance(self.parent, DiskEntry) else None
-            self._rules = inherited or IgnoreRules.defaults()
+            self._rules = inherited or IgnoreRules()
             for name in (".git/info/exclude", ".gitignore") if self._walk.honours_ignores else ():
                 patterns = DiskEntry(self.file / name, self._walk)
                 if patterns.file.is_file() and not patterns.skip:
@@ -82,6 +82,6 @@ class DiskEntry(Entry):
         if self._children is None and self.is_archive:
             self._children = Archive(self, self._walk.closer).entries(self, "")
         elif self._children is None:
-            files = sorted(self.file.iterdir()) if self.is_dir else []
+            files = sorted(self.file.iterdir(), key=lambda file: file.name) if self.is_dir else []
             self._children = [DiskEntry(f, self._walk, self) for f in files if not is_clutter(f.name)]
         return self._children

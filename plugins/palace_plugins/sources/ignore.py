@@ -1,46 +1,39 @@
 """Ignore rules, applied as git applies them: the deepest `.gitignore` that has an opinion wins."""
 
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
-from pathspec import GitIgnoreSpec
+if TYPE_CHECKING:
+    from pathspec import GitIgnoreSpec
 
 # Left out even where no .gitignore says so; a `!node_modules/` line brings one back.
-_TOOL_FOLDERS = [
-    "node_modules/",
-    "__pycache__/",
-    ".venv/",
-    ".tox/",
-    ".mypy_cache/",
-    ".pytest_cache/",
-    ".ruff_cache/",
-    ".obsidian/",
-    ".trash/",
-]
+_TOOL_CACHES = ("__pycache__", ".mypy_cache", ".pytest_cache", ".ruff_cache", ".tox", ".venv")
+_TOOL_FOLDERS = frozenset([*_TOOL_CACHES, "node_modules", ".obsidian", ".trash"])
 
 
 @dataclass(frozen=True)
 class IgnoreRules:
-    layers: tuple[tuple[str, GitIgnoreSpec, str], ...] = ()
-    """Deepest first: the folder that the patterns are relative to, the patterns, and the reason."""
-
-    @classmethod
-    def defaults(cls) -> "IgnoreRules":
-        return cls((("", GitIgnoreSpec.from_lines(_TOOL_FOLDERS), "a tool's own folder"),))
+    layers: "tuple[tuple[str, GitIgnoreSpec], ...]" = ()
+    """Deepest first: the folder that the patterns are relative to, and the patterns."""
 
     def extended(self, folder: str, patterns: str) -> "IgnoreRules":
+        from pathspec import GitIgnoreSpec
+
         spec = GitIgnoreSpec.from_lines(line for line in patterns.split("\n") if _is_pattern(line))
-        return IgnoreRules(((f"{folder}/" if folder else "", spec, "ignored by .gitignore"), *self.layers))
+        return IgnoreRules(((f"{folder}/" if folder else "", spec), *self.layers))
 
     def reason(self, path: str, is_dir: bool) -> str | None:
-        for prefix, spec, reason in self.layers:
+        for prefix, spec in self.layers:
             ignored = spec.check_file(path.removeprefix(prefix) + ("/" if is_dir else "")).include
             if ignored is not None:
-                return reason if ignored else None
-        return None
+                return "ignored by .gitignore" if ignored else None
+        return "a tool's own folder" if is_dir and path.rpartition("/")[2] in _TOOL_FOLDERS else None
 
 
 def _is_pattern(line: str) -> bool:
     """git passes over a malformed line, where pathspec raises."""
+    from pathspec import GitIgnoreSpec
+
     try:
         GitIgnoreSpec.from_lines([line])
     except ValueError:

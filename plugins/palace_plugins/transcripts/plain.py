@@ -34,11 +34,11 @@ _BEFORE = rf"(?:[\[(【]?(?P<before>{_STAMP})[\])】]?(?: -)? ?)?"
 _AFTER = rf"(?: ?[\[(（](?P<after>{_STAMP})[\])）])?"
 _COLON = r"(?::(?=\s|\Z|[^\0-\x7f])|：)"
 _STYLES = {
-    "bold": re.compile(rf"(?:[-*] )?{_BEFORE}\*\*{_NAME}{_AFTER}(?:[:：]\*\*|\*\* ?[:：]|\*\*(?=\s*\Z))"),
-    "heading": re.compile(rf"#{{1,6}} (?:[^\w\s]{{1,4}} )?(?:\*\*)?{_NAME}{_AFTER}[:：]?(?:\*\*)?\s*\Z"),
-    "label": re.compile(rf" {{0,3}}(?:[-*] )?{_BEFORE}{_NAME}{_AFTER} ?{_COLON}"),
-    "irc": re.compile(rf"{_BEFORE}<{_NAME}> "),
-    "header": re.compile(rf"{_NAME}(?:\(\d+\))? +(?P<after>{_STAMP})\s*\Z"),
+    "bold": rf"(?:[-*] )?{_BEFORE}\*\*{_NAME}{_AFTER}(?:[:：]\*\*|\*\* ?[:：]|\*\*(?=\s*\Z))",
+    "heading": rf"#{{1,6}} (?:[^\w\s]{{1,4}} )?(?:\*\*)?{_NAME}{_AFTER}[:：]?(?:\*\*)?\s*\Z",
+    "label": rf" {{0,3}}(?:[-*] )?{_BEFORE}{_NAME}{_AFTER} ?{_COLON}",
+    "irc": rf"{_BEFORE}<{_NAME}> ",
+    "header": rf"{_NAME}(?:\(\d+\))? +(?P<after>{_STAMP})\s*\Z",
 }
 _FULL_STAMP = re.compile(r"(\d{4})[-/.年](\d\d?)[-/.月](\d\d?)日?(?:[,T ]+(\d\d?):(\d\d)(?::(\d\d))?)?")
 
@@ -111,7 +111,7 @@ def _outside_code(lines: list[str]) -> Iterator[int]:
 
 def _label(number: int, line: str) -> _Mark | None:
     for style, pattern in _STYLES.items():
-        if found := pattern.match(line[:160]):
+        if found := re.match(pattern, line[:160]):
             stamp = found.groupdict().get("before") or found.groupdict().get("after") or ""
             name = found["name"]
             is_name = name.lower() not in _FIELDS and (stamp or " " not in name or _is_capitalised(name))
