@@ -4,7 +4,7 @@ import math
 import re
 import string
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import islice
 
@@ -84,12 +84,19 @@ class WordIndex:
         common = known[len(rare) :]
         # Common terms are selective together. The commonest is let go until enough drawers match.
         for size in range(min(len(common), 4), 0, -1):
-            found += _ranked(db, _all(common[:size]), where, limit // 2)
+            found += self._matching(db, _all, common[:size], where, limit // 2)
             if len(found) >= limit // 2:
                 break
         if common and len(found) < limit // 2:
-            found += _ranked(db, _any(common), where, limit)
+            found += self._matching(db, _any, common, where, limit)
         return found
+
+    def _matching(
+        self, db: Db, joined: Callable[[Sequence[str]], str], words: list[str], where: Filter, limit: int
+    ) -> list[int]:
+        """FTS5's BM25 reads every row of every term first, so the commonest go newest first instead."""
+        affordable = sum(self.frequency(db, word) for word in words) <= 8 * _ROW_BUDGET
+        return _ranked(db, joined(words), where, limit, "bm25(words)" if affordable else "0")
 
 
 def holding_phrases(db: Db, query: Query, where: Filter, limit: int) -> list[int]:
@@ -118,13 +125,13 @@ def _slips(word: str) -> Iterator[str]:
             yield head + tail[1:]
 
 
-def _ranked(db: Db, match: str, where: Filter, limit: int) -> list[int]:
+def _ranked(db: Db, match: str, where: Filter, limit: int, score: str = "bm25(words)") -> list[int]:
     condition, parameters = where.sql()
     join = "CROSS JOIN drawers d ON d.n = words.rowid" if parameters else ""
     rows = db.execute(
-        f"SELECT n FROM (SELECT words.rowid AS n, bm25(words) AS score FROM words {join}"
+        f"SELECT n FROM (SELECT words.rowid AS n, {score} AS score FROM words {join}"
         f" WHERE words MATCH ? AND {condition} ORDER BY words.rowid DESC LIMIT ?) ORDER BY score LIMIT ?",
-        (match, *parameters, _ROW_BUDGET, limit),
+        (match, *parameters, limit if score == "0" else _ROW_BUDGET, limit),
     )
     return [row[0] for row in rows]
 
