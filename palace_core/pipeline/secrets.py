@@ -95,8 +95,8 @@ def _spans(text: str) -> Iterator[tuple[int, int]]:
     lowered = text.lower()
     if len(lowered) != len(text):
         lowered = text.translate(_LOWER_ASCII)
-    for pattern in _NAMED:
-        for found in re.finditer(pattern, lowered):
+    for named in _NAMED:
+        for found in re.finditer(named, lowered):
             start, end = found.span(found.lastindex or 0)
             if _looks_random(text[start:end], quoted=found.lastindex == 1):
                 yield start, end
