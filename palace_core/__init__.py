@@ -38,7 +38,7 @@ from palace_core.protocols import (
     Tree,
 )
 from palace_core.registry import Registry
-from palace_core.results import Fact, FactChange, Note
+from palace_core.results import Fact, FactChange, Memory, Note
 from palace_core.text import json_text, printable, slug
 
 __all__ = [
@@ -53,6 +53,7 @@ __all__ = [
     "FactChange",
     "Failure",
     "Hit",
+    "Memory",
     "MineReport",
     "Miner",
     "Model",

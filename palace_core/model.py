@@ -1,5 +1,6 @@
 """What flows through the pipeline: a parser's documents, then chunks, then drawers and hits."""
 
+from collections.abc import Sequence
 from datetime import UTC, datetime
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
@@ -27,6 +28,10 @@ def in_utc(moment: datetime) -> datetime:
 def iso(moment: datetime) -> str:
     """The one spelling of a time in the catalog and in output. It sorts as text."""
     return in_utc(moment).isoformat(timespec="seconds").replace("+00:00", "Z")
+
+
+def now() -> str:
+    return iso(datetime.now(UTC))
 
 
 Text = Annotated[str, AfterValidator(storable)]
@@ -102,6 +107,25 @@ class Document(Model):
     meta: dict[str, Text] = Field(default_factory=dict)
 
 
+def spoken(turn: Turn) -> str:
+    return f"{turn.speaker}: {turn.text}" if turn.speaker else turn.text
+
+
+def rendered(document: Document, turns: Sequence[Turn]) -> Document:
+    """The conversation as text, with a section for each turn."""
+    lines, sections, start = [spoken(turn) + "\n" for turn in turns], [], 0
+    for line in lines:
+        sections.append(Section(start=start))
+        start += len(line)
+    return document.model_copy(
+        update={"turns": tuple(turns), "text": "".join(lines), "sections": tuple(sections)}
+    )
+
+
+def text_of(document: Document) -> str:
+    return rendered(document, document.turns).text if document.turns else document.text
+
+
 class Skip(Model):
     """Something left out on purpose. Skips are counted by `reason`, so keep ids out of it."""
 
@@ -128,6 +152,9 @@ class Statement(Model):
     valid_from: Time | None = None
     valid_to: Time | None = None
     """With `valid_to` alone, it ends the fact that was open then."""
+    scope: Text = ""
+    """The service's id for what it was stated in, such as a channel. Statements of one scope merge, and
+    outlive their export. Without one, a statement belongs to its file, and goes with it."""
 
 
 Parsed = Document | Skip | Failure | Statement

@@ -16,11 +16,11 @@ from palace_core.catalog import documents, lookup
 from palace_core.catalog.database import get_meta, value
 from palace_core.catalog.filters import Filter, When
 from palace_core.config import WingConfig
-from palace_core.errors import NotFoundError, PluginError, UsageError, log
+from palace_core.errors import NotFoundError, PalaceError, PluginError, UsageError, log
 from palace_core.model import Drawer, Hit, StoredDocument, iso
 from palace_core.parts import Parts
 from palace_core.pipeline.report import MineReport, Progress
-from palace_core.plugins import STAGE_HOOKS, PluginInfo, blamed
+from palace_core.plugins import STAGE_HOOKS, PluginInfo
 from palace_core.results import (
     Agent,
     Check,
@@ -28,17 +28,20 @@ from palace_core.results import (
     DiaryEntry,
     Filing,
     Forgotten,
+    Imported,
     KnownSource,
+    Memory,
     Note,
     Passage,
     Reindexed,
+    Restored,
     Shelf,
     Status,
     Step,
     Tunnel,
     WakeUp,
 )
-from palace_core.text import place_name, storable
+from palace_core.text import storable
 
 if TYPE_CHECKING:
     from palace_core.memory.facts import FactGraph
@@ -87,18 +90,19 @@ class Palace:
         dry_run: bool = False,
         force: bool = False,
         revive: bool = False,
+        separate: bool = False,
         progress: Progress | None = None,
     ) -> MineReport:
         """Bring the palace up to date with a folder, file, zip or git URL.
 
-        A bad file is counted in the report; only a source that cannot be opened raises. `force` allows
-        removing most of a wing. `revive` brings back what was forgotten.
+        A bad file is counted in the report. It raises if the source cannot be opened, if most of its
+        files would go, or if it may be a known project or a new one of that name. `force` goes on all
+        the same, as the known project; `separate` makes it a new one. `revive` brings back what was forgotten.
         """
         from palace_core.pipeline.run import Request, mine
 
-        return mine(
-            self._parts, Request(os.fspath(source), mode, wing, format, dry_run, force, revive, progress)
-        )
+        request = Request(os.fspath(source), mode, wing, format, dry_run, force, revive, progress, separate)
+        return mine(self._parts, request)
 
     def sync(
         self,
@@ -118,6 +122,13 @@ class Palace:
 
         with self._catalog.read() as db:
             return known_sources(db)
+
+    def drop_source(self, source: Location, mode: str | None = None) -> None:
+        """Stop following a source, in one mode or in all. Its drawers stay."""
+        from palace_core.pipeline.remembered import drop_source
+
+        with self._catalog.write() as db:
+            drop_source(db, os.fspath(source), mode)
 
     def propose(
         self, source: Location, mode: str | None = None, *, progress: Progress | None = None
@@ -236,10 +247,16 @@ class Palace:
         out: TextIO | None = None,
     ) -> int:
         """Write documents to `destination`, else to `out` or standard output. Return how many."""
-        exporter = self._parts.plugins.make("exporter", format)
-        with blamed(self._parts.plugins.find("exporter", format).plugin, "to export", passing=(OSError,)):
-            path = Path(destination).expanduser() if destination else None
-            return int(exporter.export(self.documents(wing), path, out or sys.stdout))
+        from palace_core.memory.transfer import export
+
+        path = Path(destination).expanduser() if destination else None
+        return export(self._parts, format, self.documents(wing), wing, path, out or sys.stdout)
+
+    def take_in(self, notes: Iterable[StoredDocument], memory: Memory) -> Imported:
+        """Bring back the notes, diaries and `Memory` that an exporter was given. Twice changes nothing."""
+        from palace_core.memory.transfer import take_in
+
+        return take_in(self._parts, notes, memory)
 
     def shelves(self) -> list[Shelf]:
         """How many drawers each hall of each room holds."""
@@ -288,11 +305,11 @@ class Palace:
         )
         return self.show(document, 0).drawer
 
-    def add_all(self, notes: Iterable[Note]) -> MineReport:
-        """Write many notes or diary entries, in batches."""
+    def add_all(self, notes: Iterable[Note], *, revive: bool = True) -> MineReport:
+        """Write many notes or diary entries, in batches. Without `revive`, a forgotten one is skipped."""
         from palace_core.memory.notes import write
 
-        return write(self._parts, notes)[1]
+        return write(self._parts, notes, revive=revive)[1]
 
     def update(
         self,
@@ -303,14 +320,19 @@ class Palace:
         room: str | None = None,
         hall: str | None = None,
     ) -> Drawer:
-        """Correct a drawer. With new text or another wing it becomes a note, and gets a new id."""
+        """Correct a drawer. With new text or another wing it becomes a note, and gets a new id.
+
+        The rest of a long note stays, and changes wings with it. The note's own id means all its text.
+        """
         from palace_core.upkeep.corrections import rewrite
 
         old = self.show(id, 0).drawer
-        if text in (None, old.text) and wing in (None, old.wing):
-            self.move(old.id, room=room or (None if hall else old.room), hall=hall)
+        is_drawer = old.id.startswith(id.strip())
+        was = old.text if is_drawer else self.document(id).content.text
+        if text in (None, was) and wing in (None, old.wing):
+            self.move(old.id if is_drawer else id, room=room or (None if hall else old.room), hall=hall)
             return self.show(old.id, 0).drawer
-        return self.show(rewrite(self._parts, old, text, wing, room, hall), 0).drawer
+        return self.show(rewrite(self._parts, id, text, wing, room, hall), 0).drawer
 
     def move(self, id: str, *, room: str | None = None, hall: str | None = None) -> int:
         """Put a drawer or a whole document in another room or hall, for good. Return how many drawers."""
@@ -326,11 +348,16 @@ class Palace:
         with self._catalog.write() as db:
             return rename_room(db, wing, old, new)
 
-    def forget(self, id: str | None = None, *, wing: str | None = None, dry_run: bool = False) -> Forgotten:
-        """Erase a drawer, document or wing from every file of the palace. Later mines leave it out."""
+    def forget(
+        self, id: str | None = None, *, wing: str | None = None, dry_run: bool = False, facts: bool = False
+    ) -> Forgotten:
+        """Erase a drawer, document or wing from every file of the palace. Later mines leave it out.
+
+        A drawer of a note takes the whole note. With `facts`, the facts that cite it are erased too.
+        """
         from palace_core.upkeep.forget import forget
 
-        return forget(self._parts, id, wing, dry_run)
+        return forget(self._parts, id, wing, dry_run, facts)
 
     # Memory for agents
 
@@ -363,9 +390,10 @@ class Palace:
 
     def add_tunnel(self, wing: str, room: str, other_wing: str, other_room: str, label: str = "") -> None:
         """Link two rooms by hand. The tunnel shows while both hold drawers."""
+        from palace_core.catalog import own
+
         with self._catalog.write() as db:
-            ends = map(place_name, (wing, room, other_wing, other_room))
-            db.execute("INSERT OR REPLACE INTO tunnels VALUES (?, ?, ?, ?, ?)", (*ends, storable(label)))
+            own.add_link(db, wing, room, other_wing, other_room, storable(label))
 
     def traverse(self, room: str, hops: int = 2) -> list[Step]:
         """The rooms within reach of one, through its wings' halls and through tunnels."""
@@ -419,12 +447,22 @@ class Palace:
 
         backup(self._catalog, Path(destination).expanduser().absolute())
 
-    def restore(self, backup: Location, *, force: bool = False) -> None:
-        """Make this palace what a backup is. One that holds anything is replaced only with `force`."""
-        from palace_core.upkeep.backup import restore
+    def restore(self, backup: Location, *, force: bool = False, exact: bool = False) -> Restored:
+        """Bring a backup back. A palace that holds anything is replaced only with `force`, and a copy is kept.
 
-        restore(self._parts, Path(backup).expanduser(), force)
-        self._parts.catch_up(MineReport(), embed=False)
+        Notes, facts, corrections and forgettings made since the backup still hold, unless `exact`.
+        """
+        from palace_core.upkeep.restore import restore
+
+        restored, report = restore(self._catalog, Path(backup).expanduser(), force, exact), MineReport()
+        self._parts.close()
+        try:
+            self._parts.catch_up(report, embed=bool(restored.kept or restored.forgotten))
+        except PalaceError as error:
+            report._warn(f"{error} The palace is restored; `palace doctor --fix` finishes its index.")
+        for warning in report.warnings:
+            log.warning("%s", warning)
+        return restored
 
     def configure(self, key: str, value: object) -> None:
         """Set a dotted key of `config.json`, such as `settings.chatgpt.all_branches`. None unsets it."""

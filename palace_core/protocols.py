@@ -1,10 +1,10 @@
 """What the named things that plugins register must do. None needs a base class."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Protocol, TextIO
+from typing import Literal, Protocol, TextIO
 
 from palace_core.entry import Entry
 from palace_core.model import Parsed, StoredDocument, Vectors
@@ -55,7 +55,10 @@ class Tree:
     """Where the root lies, if it is a lasting folder on this machine."""
     commit: str | None = None
     remote: str = ""
-    """`owner/name` on its host, if it has one. Tells apart two projects of one name."""
+    """`owner/name` on its host, or `file:` and a folder, if it has one. Two clones have the same."""
+    lineage: Callable[[str | None, Path | None], Literal["ahead", "beside", "unknown"]] | None = None
+    """Given the commit and the folder that a project was last mined from, how this checkout stands to
+    them: `ahead` if it goes on from that commit, `beside` if it is another worktree or branch."""
 
 
 class Source(Protocol):
@@ -134,6 +137,8 @@ class Store(Protocol):
     The core makes every call under a lock shared by all processes, and closes and reopens the store
     after another process has written. Raise `UnavailableError` if a server is down; any other
     exception means damage, and leads to a rebuild.
+
+    It may also have `purge()`, called after a forget's deletions, to wipe them from its files.
     """
 
     def open(self, place: StorePlace) -> None:
@@ -165,5 +170,6 @@ class Exporter(Protocol):
     def export(self, documents: Iterable[StoredDocument], destination: Path | None, out: TextIO) -> int:
         """Write to `destination`, or to `out` if there is none. Return how many documents it wrote.
 
-        A format that needs a folder raises `UsageError` without one.
+        A format that needs a folder raises `UsageError` without one. If the method has a parameter
+        `memory`, that gets a `Memory`: the facts, and all else that is no document.
         """

@@ -1,6 +1,8 @@
 """What `Palace` answers with, beyond drawers and hits."""
 
-from typing import Literal
+from typing import Any, Literal
+
+from pydantic import Field
 
 from palace_core.model import Drawer, Model, Text, Time
 from palace_core.pipeline.report import MineReport
@@ -70,13 +72,6 @@ class Filing(Model):
     hall_by: str
 
 
-class Forgotten(Model):
-    kind: Literal["drawer", "document", "wing"]
-    name: str
-    documents: int
-    drawers: int
-
-
 class Fact(Model):
     """True from `valid_from` up to, and not including, `valid_to`. None is an open end."""
 
@@ -93,6 +88,20 @@ class Fact(Model):
     confidence: float
     drawer: str | None
     source: str | None
+
+
+class Forgotten(Model):
+    kind: Literal["drawer", "document", "wing"]
+    name: str
+    documents: int
+    drawers: int
+    facts: tuple[Fact, ...] = ()
+    """Those that cite it. They stay, without their citation, unless `facts_erased`."""
+    facts_erased: bool = False
+    quoting: int = 0
+    """Diary entries that quote the conversation, such as the hooks' checkpoints. They go with it."""
+    sources: tuple[str, ...] = ()
+    """Those that filled only this wing. `sync` no longer follows them."""
 
 
 class FactChange(Model):
@@ -172,6 +181,65 @@ class DiaryEntry(Model):
     topic: str
     date: str
     text: str
+
+
+class Alias(Model):
+    entity: str
+    alias: str
+
+
+class Link(Model):
+    """A tunnel that was added by hand."""
+
+    wing: str
+    room: str
+    other_wing: str
+    other_room: str
+    label: str = ""
+
+
+class Memory(Model):
+    """All that a palace holds beside its documents."""
+
+    facts: tuple[Fact, ...] = ()
+    """Those that a user or an agent recorded."""
+    mined_facts: tuple[Fact, ...] = ()
+    aliases: tuple[Alias, ...] = ()
+    links: tuple[Link, ...] = ()
+    agents: tuple[Agent, ...] = ()
+    identity: str = ""
+    corrections: dict[str, Any] = Field(default_factory=dict)
+    """Moves, citations, renamed rooms, and hashes of what was forgotten. Pass it on as it is."""
+
+
+class Imported(Model):
+    notes: int
+    """With diary entries."""
+    facts: int
+    known: int
+    """Notes and facts that the palace had already."""
+    forgotten: int
+    """Notes that were left out, since they were forgotten here."""
+    erased: int
+    """Mined drawers that went, since they were forgotten there."""
+    identity: bool
+
+
+class Loss(Model):
+    source: str
+    documents: int
+    drawers: int
+
+
+class Restored(Model):
+    removed: tuple[Loss, ...] = ()
+    """What the palace held and the backup does not."""
+    kept: int = 0
+    """Notes and facts that were written since the backup."""
+    forgotten: int = 0
+    """Drawers of the backup that hold what was forgotten since, which stays out."""
+    copy_at: str | None = None
+    """Where the palace, as it was before, is kept."""
 
 
 class Check(Model):

@@ -12,6 +12,7 @@ from palace_core.errors import PalaceError, describe
 
 CATALOG = "catalog.sqlite3"
 BACKUPS = "backups"
+UNSCRUBBED = "unscrubbed"
 _BUSY_MS = 60_000
 _SIGNS_OF_DAMAGE = ("no such table", "fts5", "vtable", "Could not decode", "malformed")
 Db = sqlite3.Connection
@@ -35,6 +36,23 @@ def set_meta(db: Db, key: str, text: str) -> None:
 def generation(db: Db) -> int:
     """Rises with every write, by any process."""
     return int(get_meta(db, "generation") or 0)
+
+
+def is_sound(db: Db) -> bool:
+    try:
+        return bool(value(db, "PRAGMA quick_check(1)") == "ok")
+    except sqlite3.DatabaseError:
+        return False
+
+
+def mark_unscrubbed(db: Db) -> None:
+    """Something was erased, and can still be read from the files until they are rewritten."""
+    set_meta(db, UNSCRUBBED, str(generation(db)))
+
+
+def drop_store_tokens(db: Db) -> None:
+    """Each store is filled anew before it is next used."""
+    db.execute("DELETE FROM meta WHERE key LIKE 'store_token:%'")
 
 
 class Catalog:
@@ -145,7 +163,8 @@ class Catalog:
         log = Path(f"{self.file}-wal")
         try:
             if self.writable or log.exists():
-                return self._checked("" if self.writable else "?mode=ro"), True
+                db = self._checked("" if self.writable else "?mode=ro")
+                return db, bool(db.execute("PRAGMA database_list").fetchone()["file"])
         except sqlite3.OperationalError:
             if not to_read or (log.exists() and log.stat().st_size):
                 raise
@@ -157,11 +176,14 @@ class Catalog:
         except UnicodeDecodeError as error:  # SQLite's message quotes the scrambled schema
             raise sqlite3.DatabaseError("its schema is malformed") from error
         try:
-            self._check_format(db)
+            if self._check_format(db):
+                return db
+            # It cannot be migrated where it lies, so a copy that is gone on closing is read instead.
+            with closing(db):
+                return migrated_copy(db)
         except BaseException:
             db.close()
             raise
-        return db
 
     def _refuse_newer(self, db: Db) -> int:
         """Checked in every transaction: a newer release may migrate the palace under a running server."""
@@ -173,12 +195,14 @@ class Catalog:
             )
         return version
 
-    def _check_format(self, db: Db) -> None:
+    def _check_format(self, db: Db) -> bool:
+        """Migrate an older format. False if the palace is read-only, and so is left as it was."""
         version = self._refuse_newer(db)
         if value(db, "PRAGMA application_id") != APPLICATION_ID:
             raise sqlite3.DatabaseError("it is not a palace's catalog")
         if version < len(MIGRATIONS) and not self._untouched:
-            self.create()
+            if not self.writable:
+                return False
             with self.lock("catalog"):
                 if value(db, "PRAGMA user_version") == version:
                     (self.folder / BACKUPS).mkdir(mode=0o700, exist_ok=True)
@@ -187,6 +211,7 @@ class Catalog:
                     ) as copy:
                         db.backup(copy)
                     _migrate(db)
+        return True
 
     @contextmanager
     def _explained(self) -> Iterator[None]:
@@ -221,6 +246,14 @@ def blank_catalog(in_memory: bool) -> Db:
     db = _connect(":memory:" if in_memory else "")
     _migrate(db)
     return db
+
+
+def migrated_copy(db: Db) -> Db:
+    """A catalog of any format, as one of the present format that is gone when it is closed."""
+    copy = _connect("")
+    db.backup(copy)
+    _migrate(copy)
+    return copy
 
 
 def _connect(uri: str) -> Db:

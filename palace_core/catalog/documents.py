@@ -5,8 +5,8 @@ import sqlite3
 from collections.abc import Iterable, Sequence
 from typing import Any, Literal, NamedTuple
 
-from palace_core.catalog.database import Db, generation
-from palace_core.model import Document, Drawer, StoredDocument, Turn
+from palace_core.catalog.database import Db, generation, value
+from palace_core.model import Document, Drawer, StoredDocument, Turn, rendered
 
 Kind = Literal["file", "snapshot", "note", "diary"]
 
@@ -30,6 +30,8 @@ class Record(NamedTuple):
     revision: int = 0
     """The generation that last wrote it; 0 if it is new."""
     commit_id: str | None = None
+    lasting: bool = False
+    """A source that is no mirror brought it, so it stays when its file is deleted."""
 
 
 class Piece(NamedTuple):
@@ -81,7 +83,7 @@ def pieces(db: Db, document: str) -> list[Piece]:
 
 
 def header(db: Db, document: str) -> Document:
-    """The document without its text, turns or sections."""
+    """The document without its text or turns."""
     (content,) = db.execute("SELECT content FROM documents WHERE id = ?", (document,)).fetchone()
     return Document.model_validate_json(content)
 
@@ -103,9 +105,76 @@ def shown_turns(db: Db, document: str, turns: Iterable[Turn]) -> tuple[Turn, ...
     return tuple(turn for turn in kept if turn.id not in elsewhere)
 
 
+def text(db: Db, document: str) -> str:
+    rows = db.execute("SELECT text FROM drawers WHERE document = ? ORDER BY position", (document,))
+    return "".join(row[0] for row in rows)
+
+
+def opening(db: Db, document: str, characters: int) -> str:
+    sql = (
+        "SELECT substr(ltrim(text, char(10)), 1, ?) FROM drawers WHERE document = ? ORDER BY position LIMIT 1"
+    )
+    return str(value(db, sql, characters, document) or "").partition("\n")[0]
+
+
 def content(db: Db, document: str, text: str) -> Document:
     turns = shown_turns(db, document, (held.turn for held in held_turns(db, document)))
-    return header(db, document).model_copy(update={"text": text, "turns": turns})
+    whole = rendered(header(db, document), turns) if turns else header(db, document)
+    return whole.model_copy(update={"text": text})
+
+
+def rendering(db: Db, document: str) -> Document:
+    """A conversation's text as its turns give it."""
+    whole = content(db, document, "")
+    return rendered(whole, whole.turns)
+
+
+def shared_turn_ids(db: Db, document: str) -> list[str]:
+    return [row[0] for row in db.execute("SELECT id FROM turns WHERE document = ? AND shared", (document,))]
+
+
+def sharing(db: Db, turns: Sequence[str]) -> list[Record]:
+    holders = "id IN (SELECT document FROM turns WHERE shared AND id IN (SELECT value FROM json_each(?)))"
+    return records(db, holders, json.dumps(turns)) if turns else []
+
+
+def quoting(db: Db, conversations: Sequence[str]) -> list[Record]:
+    """A diary entry whose source is `SOURCE#anything` quotes that conversation, and goes with it."""
+    quotes = "EXISTS (SELECT 1 FROM json_each(?) WHERE substr(source, 1, length(value) + 1) = value || '#')"
+    return records(db, f"kind = 'diary' AND instr(source, '#') AND {quotes}", json.dumps(conversations))
+
+
+def mark_stale(db: Db, document: str) -> None:
+    db.execute("UPDATE documents SET stale = 1 WHERE id = ?", (document,))
+
+
+def holding(db: Db, phrases: Iterable[Sequence[str]], limit: int) -> list[str]:
+    """The documents that best match any of these runs of the word index's terms."""
+    query = " OR ".join(f'body: "{" ".join(phrase)}"' for phrase in phrases if phrase)
+    sql = (
+        "SELECT document FROM words JOIN drawers ON n = words.rowid WHERE words MATCH ? ORDER BY rank LIMIT ?"
+    )
+    return list(dict.fromkeys(row[0] for row in db.execute(sql, (query, limit)))) if query else []
+
+
+def delete(db: Db, documents: Iterable[str]) -> None:
+    db.executemany("DELETE FROM documents WHERE id = ?", [(document,) for document in documents])
+
+
+def size(db: Db, document: str) -> tuple[str, int]:
+    """How hits name a document, and how many drawers it has."""
+    sql = "SELECT source, (SELECT count(*) FROM drawers WHERE document = ?1) FROM documents WHERE id = ?1"
+    source, drawers = db.execute(sql, (document,)).fetchone() or ("", 0)
+    return source, drawers
+
+
+def stamp(db: Db, documents: Iterable[str], commit: str | None, location: str) -> None:
+    """Unchanged files, too, were seen at this commit and in this place."""
+    db.execute(
+        "UPDATE documents SET commit_id = ?1, location = ?2 WHERE (commit_id IS NOT ?1 OR location != ?2)"
+        " AND id IN (SELECT value FROM json_each(?3))",
+        (commit, location, json.dumps(list(documents))),
+    )
 
 
 def stored(db: Db, found: Record) -> StoredDocument:
@@ -126,7 +195,8 @@ def drawer_fields(row: sqlite3.Row) -> dict[str, Any]:
 
 def save(db: Db, new: Record, document: Document, drawers: Sequence[Piece]) -> bool:
     """Replace a document, touching only the drawers that differ. Return whether any did."""
-    bare = document.model_copy(update={"text": "", "turns": (), "sections": ()})
+    sections = () if document.turns else document.sections  # a conversation's follow from its turns
+    bare = document.model_copy(update={"text": "", "turns": (), "sections": sections})
     renamed = record(db, new.id) is not None and _names(header(db, new.id)) != _names(bare)
     columns = [*Record._fields, "source", "title", "stale", "content"]
     db.execute(
@@ -179,19 +249,6 @@ def flag_copies(db: Db, document: str) -> None:
             JOIN turns theirs ON theirs.shared AND theirs.id = mine.id AND theirs.document != mine.document
             WHERE mine.document = ? AND mine.shared)""",
         (document,),
-    )
-
-
-def revive(db: Db, document: Record, shared_turns: Sequence[str]) -> None:
-    """Let a document, and all its passages, be mined again."""
-    db.execute(
-        "DELETE FROM forgotten_documents WHERE id = ? OR (project, digest) = (?, ?)",
-        (document.id, document.project, document.digest),
-    )
-    db.execute(
-        "DELETE FROM forgotten_passages WHERE document = ? OR (document = ''"
-        " AND turn IN (SELECT value FROM json_each(?)))",
-        (document.id, json.dumps(shared_turns)),
     )
 
 

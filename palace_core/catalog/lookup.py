@@ -4,7 +4,7 @@ import sqlite3
 from collections.abc import Iterable
 
 from palace_core.catalog import documents
-from palace_core.catalog.database import Db
+from palace_core.catalog.database import Db, value
 from palace_core.catalog.documents import DRAWERS, Record, drawer_fields
 from palace_core.catalog.filters import Filter
 from palace_core.errors import NotFoundError, UsageError
@@ -76,3 +76,26 @@ def unknown_place(db: Db, where: Filter) -> str | None:
             ]
             return f'no {kind} is called "{name}". The {kind}s are: {", ".join(sorted(names)) or "none yet"}.'
     return None
+
+
+def has_room(db: Db, wing: str, room: str) -> bool:
+    return bool(value(db, "SELECT 1 FROM shelves WHERE (wing, room) = (?, ?)", wing, room))
+
+
+def drawers_in(db: Db, wing: str | None = None) -> int:
+    return int(value(db, "SELECT total(drawers) FROM shelves WHERE wing = coalesce(?, wing)", wing))
+
+
+def is_empty(db: Db) -> bool:
+    return not value(db, "SELECT EXISTS (SELECT 1 FROM documents) OR EXISTS (SELECT 1 FROM facts)")
+
+
+def text_hashes(db: Db) -> set[str]:
+    return {row[0] for row in db.execute("SELECT text_hash FROM drawers")}
+
+
+def origins(db: Db) -> Iterable[sqlite3.Row]:
+    """For each drawer: its source's location, its wing, its document and the hash of its text."""
+    return db.execute(
+        "SELECT location, d.wing, o.id, text_hash FROM drawers d JOIN documents o ON o.id = document"
+    )

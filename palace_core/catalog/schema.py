@@ -113,17 +113,27 @@ CREATE TABLE tunnels (
 """
 
 
-def _create(db: sqlite3.Connection) -> None:
+def run_script(db: sqlite3.Connection, script: str) -> None:
     # Not executescript, which would commit the transaction that makes a step all or nothing.
     statement = ""
-    for line in _FORMAT_1.splitlines(keepends=True):
+    for line in script.splitlines(keepends=True):
         statement += line
         if sqlite3.complete_statement(statement):
             db.execute(statement)
             statement = ""
+
+
+def _create(db: sqlite3.Connection) -> None:
+    run_script(db, _FORMAT_1)
     db.execute(f"PRAGMA application_id = {APPLICATION_ID}")
     db.execute("INSERT INTO meta VALUES ('generation', '0'), ('palace_id', lower(hex(randomblob(8))))")
 
 
+def _to_format_2(db: sqlite3.Connection) -> None:
+    from palace_core.catalog.format2 import migrate
+
+    migrate(db)
+
+
 # Step i takes format i to format i + 1. A released step never changes; add another.
-MIGRATIONS: list[Callable[[sqlite3.Connection], None]] = [_create]
+MIGRATIONS: list[Callable[[sqlite3.Connection], None]] = [_create, _to_format_2]

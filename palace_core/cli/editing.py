@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from palace_core.cli.output import Id, Json, answer, caption, counted, text_or_stdin
+from palace_core.cli.output import Id, Json, answer, caption, counted, fact_line, text_or_stdin
 from palace_core.errors import UsageError
 from palace_core.palace import Palace
 from palace_core.text import printable
@@ -38,7 +38,8 @@ def update(
     hall: ToHall = None,
     as_json: Json = False,
 ) -> None:
-    """With new text or another wing, the old drawer is forgotten and a note takes its place."""
+    """With new text or another wing, the old drawer is forgotten and a note takes its place. The rest of
+    a long note stays; to replace all of it, give the note's own id (`document` in `palace show --json`)."""
     drawer = palace.update(id, text=text and text_or_stdin(text), wing=wing, room=room, hall=hall)
     answer(as_json, drawer, caption(drawer))
 
@@ -68,15 +69,33 @@ def forget(
     ] = None,
     wing: Annotated[str | None, typer.Option(metavar="NAME", help="Forget this whole wing.")] = None,
     yes: Annotated[bool, typer.Option("--yes", "-y", help="Do not ask.")] = False,
+    facts: Annotated[
+        bool | None,
+        typer.Option("--facts/--keep-facts", help="Erase the facts that cite it too. Default: ask, or keep."),
+    ] = None,
     as_json: Json = False,
 ) -> None:
-    """The text leaves every file of the palace, and later mines leave it out unless given --revive."""
+    """The text leaves every file of the palace, and later mines leave it out unless given --revive.
+    A drawer of a note takes the whole note; `palace update ID --text ""` takes out one part."""
     if id and not wing and id in palace.status().wings:
         id, wing = None, id
     found = palace.forget(id, wing=wing, dry_run=True)
     what = f'the {found.kind} "{found.name}" ({counted(found.drawers, "drawer")})'
+    what += f", with {counted(found.quoting, 'diary note')} quoting it" if found.quoting else ""
+    citing = "".join(f"\n  {fact_line(fact)}" for fact in found.facts)
     if not yes:
+        cited = f"It is cited by {counted(len(found.facts), 'fact')}:{citing}" if citing else ""
         if not sys.stdin.isatty():
-            raise UsageError(f"this would erase {what}, and there is no terminal to ask on. Add --yes.")
-        typer.confirm(printable(f"Erase {what}?"), abort=True, err=True)
-    answer(as_json, palace.forget(id, wing=wing), f"Forgot {what}.")
+            raise UsageError(
+                f"this would erase {what}, and there is no terminal to ask on. Add --yes. {cited}".strip()
+            )
+        typer.confirm(printable(f"{cited}\nErase {what}?".strip()), abort=True, err=True)
+        if citing and facts is None:
+            facts = typer.confirm("Erase what cites it too?", err=True)
+    found = palace.forget(id, wing=wing, facts=bool(facts))
+    lines = [f"Forgot {what}."]
+    if citing:
+        kept = "Kept the facts that cited it; `palace facts forget ID` erases one:"
+        lines.append(("Erased the facts that cited it:" if facts else kept) + citing)
+    lines += [f"`palace sync` no longer follows {source}." for source in found.sources]
+    answer(as_json, found, "\n".join(lines))

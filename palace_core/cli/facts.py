@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 
 import typer
 
-from palace_core.cli.output import Json, answer
+from palace_core.cli.output import Json, answer, fact_line
 from palace_core.palace import Palace
 from palace_core.results import Fact, FactChange
 
@@ -13,6 +13,7 @@ Subject = Annotated[str, typer.Argument(help="Who or what it is about: Ann.")]
 Predicate = Annotated[str, typer.Argument(help="The relation: lives_in.")]
 Object = Annotated[str, typer.Argument(help="The other party or the value: Oslo.")]
 Entity = Annotated[str, typer.Argument(help="A subject or object, in any letter case, or an alias.")]
+Cites = Annotated[str | None, typer.Option(metavar="ID", help="The drawer that says so.")]
 At = Annotated[str | None, typer.Option(metavar="DATE", help="When it happened. Default: now.")]
 
 
@@ -27,7 +28,7 @@ def add(
     valid_to: Annotated[
         str | None, typer.Option("--to", metavar="DATE", help="When it stopped being true.")
     ] = None,
-    drawer: Annotated[str | None, typer.Option(metavar="ID", help="The drawer that says so.")] = None,
+    drawer: Cites = None,
     single: Annotated[
         bool | None,
         typer.Option("--single/--many", help="Whether a new value ends the old. Default: by the predicate."),
@@ -50,7 +51,7 @@ def invalidate(
     as_json: Json = False,
 ) -> None:
     fact = palace.facts.end(subject, predicate, object, at=at)
-    answer(as_json, fact, f"Ended: {_line(fact)}")
+    answer(as_json, fact, f"Ended: {fact_line(fact)}")
 
 
 def supersede(
@@ -60,9 +61,11 @@ def supersede(
     old: Object,
     new: Object,
     at: At = None,
+    drawer: Cites = None,
     as_json: Json = False,
 ) -> None:
-    change = palace.facts.supersede(subject, predicate, old, new, at=at)
+    cited = palace.show(drawer).drawer.id if drawer else None
+    change = palace.facts.supersede(subject, predicate, old, new, at=at, drawer=cited)
     answer(as_json, change, _change(change))
 
 
@@ -113,15 +116,9 @@ def stats(palace: Palace, as_json: Json = False) -> None:
 
 
 def _print(facts: Sequence[Fact], as_json: bool) -> None:
-    answer(as_json, facts, "\n".join(map(_line, facts)) or "No facts.")
+    answer(as_json, facts, "\n".join(map(fact_line, facts)) or "No facts.")
 
 
 def _change(change: FactChange) -> str:
-    first = f"{'Added' if change.new else 'Known already'}: {_line(change.fact)}"
-    return "\n".join([first, *(f"Ended: {_line(fact)}" for fact in change.closed)])
-
-
-def _line(fact: Fact) -> str:
-    bounds = (("from", fact.valid_from), ("until", fact.valid_to))
-    window = " ".join(f"{word} {time[:10]}" for word, time in bounds if time)
-    return "  ".join(filter(None, [f"{fact.subject} → {fact.predicate} → {fact.object}", window, fact.id]))
+    first = f"{'Added' if change.new else 'Known already'}: {fact_line(change.fact)}"
+    return "\n".join([first, *(f"Ended: {fact_line(fact)}" for fact in change.closed)])

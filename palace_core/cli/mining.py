@@ -17,8 +17,12 @@ DryRun = Annotated[bool, typer.Option("--dry-run", help="Report what would chang
 Check = Annotated[
     bool, typer.Option("--check", help="A dry run that exits with 1 if the palace is out of date.")
 ]
-Force = Annotated[bool, typer.Option("--force", help="Go on even if most of a wing would be removed.")]
-Skips = Annotated[bool, typer.Option("--skips", "--verbose", "-v", help="List each skip with its reason.")]
+Force = Annotated[
+    bool,
+    typer.Option("--force", help="Go on even if most of a project would be removed, or a namesake replaced."),
+]
+Skips = Annotated[bool, typer.Option("--skips", "--verbose", "-v", help="List each skip and each removal.")]
+_REMOVALS_SHOWN = 10
 _COUNTS = ("added", "updated", "unchanged", "removed", "skipped", "failed")
 
 
@@ -76,6 +80,10 @@ def mine(
     revive: Annotated[
         bool, typer.Option("--revive", help="Bring back what was forgotten from this source.")
     ] = False,
+    separate: Annotated[
+        bool,
+        typer.Option("--separate", help="It is a new project, though a known one has its name or files."),
+    ] = False,
     skips: Skips = False,
     as_json: Json = False,
 ) -> None:
@@ -92,6 +100,7 @@ def mine(
             dry_run=dry_run or check,
             force=force,
             revive=revive,
+            separate=separate,
             progress=progress,
         )
     answer(as_json, report, _summary(report, skips))
@@ -109,17 +118,28 @@ def sync(
     """An export that is gone is filed again from what the palace holds of it."""
     with progress_bar() as progress:
         reports = palace.sync(dry_run=dry_run or check, force=force, progress=progress)
-    text = "\n".join(f"{report.source}\n{_summary(report, skips)}" for report in reports)
+    text = "\n".join(f"{report.source}  ({report.mode})\n{_summary(report, skips)}" for report in reports)
     answer(as_json, reports, text or "No sources yet. Start with `palace mine DIR`.")
     _conclude(reports, check)
 
 
-def sources(palace: Palace, skips: Skips = False, as_json: Json = False) -> None:
+def sources(
+    palace: Palace,
+    drop: Annotated[
+        str | None, typer.Option(metavar="PATH", help="Stop following this source. Its drawers stay.")
+    ] = None,
+    mode: Annotated[str | None, typer.Option(metavar="NAME", help="With --drop: only in this mode.")] = None,
+    skips: Skips = False,
+    as_json: Json = False,
+) -> None:
+    if drop:
+        palace.drop_source(drop, mode)
+        return answer(as_json, palace.sources(), f"`palace sync` no longer follows {drop}. Its drawers stay.")
     known = palace.sources()
     text = "\n".join(
         f"{s.location}  ({s.mode}, mined {s.mined_at})\n{_summary(s.report, skips)}" for s in known
     )
-    answer(as_json, known, text or "No sources yet. Start with `palace mine DIR`.")
+    return answer(as_json, known, text or "No sources yet. Start with `palace mine DIR`.")
 
 
 def _summary(report: MineReport, each_skip: bool) -> str:
@@ -127,11 +147,27 @@ def _summary(report: MineReport, each_skip: bool) -> str:
     masked = f"; {counted(report.secrets, 'secret')} masked" if report.secrets else ""
     embedded = f"{counted(report.embedded, 'text')} {'to embed' if report.dry_run else 'embedded'}"
     lines = [f"{'Dry run: ' * report.dry_run}{counts}; {embedded}{masked}."]
+    lines += _removals(report, each_skip)
     if each_skip:
         lines += [f"  skipped {skip.path}: {skip.reason}" for skip in report.skips]
     else:
         lines += [f"  skipped {count:,}: {reason}" for reason, count in report.skips_by_reason.items()]
     return "\n".join(lines + [f"  left out {count:,}: {reason}" for reason, count in report.left_out.items()])
+
+
+def _removals(report: MineReport, each: bool) -> list[str]:
+    gone = [removal for removal in report.removals if not removal.now]
+    moved = [removal for removal in report.removals if removal.now]
+    verb, shown = "would remove" if report.dry_run else "removed", gone if each else gone[:_REMOVALS_SHOWN]
+    lines = [f'  {verb} {r.path}: {counted(r.drawers, "drawer")} of the wing "{r.wing}"' for r in shown]
+    if rest := gone[len(shown) :]:
+        drawers = counted(sum(removal.drawers for removal in rest), "drawer")
+        lines.append(f"  {verb} {len(rest):,} more, with {drawers}; --verbose lists them")
+    if each:
+        return lines + [f"  moved {r.path}{f' to {r.now}' * (r.now != r.path)}" for r in moved]
+    return lines + (
+        [f"  {len(moved):,} of the removed only moved, to another name or source"] if moved else []
+    )
 
 
 def _conclude(reports: list[MineReport], check: bool) -> None:

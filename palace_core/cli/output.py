@@ -11,6 +11,7 @@ import typer
 from palace_core.entry import BytesEntry
 from palace_core.model import HALLS, Drawer
 from palace_core.pipeline.report import Progress
+from palace_core.results import Fact
 from palace_core.text import json_text, printable
 
 Json = Annotated[bool, typer.Option("--json", help="Print JSON.")]
@@ -71,6 +72,12 @@ def caption(drawer: Drawer) -> str:
         )
     when = (drawer.date or "").replace("T00:00:00Z", "").replace("T", " ")[:16]
     return "  ".join(filter(None, [where, f"{drawer.wing}/{drawer.room}/{drawer.hall}", when, drawer.id]))
+
+
+def fact_line(fact: Fact) -> str:
+    bounds = (("from", fact.valid_from), ("until", fact.valid_to))
+    window = " ".join(f"{word} {time[:10]}" for word, time in bounds if time)
+    return "  ".join(filter(None, [f"{fact.subject} → {fact.predicate} → {fact.object}", window, fact.id]))
 
 
 def text_or_stdin(text: str) -> str:

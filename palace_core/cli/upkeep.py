@@ -125,8 +125,24 @@ def restore(
     palace: Palace,
     source: Annotated[Path, typer.Argument(metavar="DIR", help="A folder that `palace backup` wrote.")],
     force: Annotated[bool, typer.Option("--force", help="Replace a palace that is not empty.")] = False,
+    exact: Annotated[
+        bool, typer.Option("--exact", help="Also undo what was written, corrected and forgotten since.")
+    ] = False,
     as_json: Json = False,
 ) -> None:
-    palace.restore(source, force=force)
-    status = palace.status()
-    answer(as_json, status, f"Restored {counted(status.drawers, 'drawer')} to {palace.path}.")
+    """What was mined goes back to how it was. Notes, facts, moves and forgettings made since still hold."""
+    done, status = palace.restore(source, force=force, exact=exact), palace.status()
+    lines = [f"Restored {palace.path}, which now has {counted(status.drawers, 'drawer')}."]
+    lines += [
+        f"  removed {counted(loss.drawers, 'drawer')} of {counted(loss.documents, 'document')} from {loss.source}"
+        for loss in done.removed
+    ]
+    if done.kept:
+        lines.append(f"  kept {done.kept:,} of the notes and facts, which the backup does not have")
+    if done.forgotten:
+        lines.append(
+            f"  left out what was forgotten since, in {counted(done.forgotten, 'drawer')}; --exact would not"
+        )
+    if done.copy_at:
+        lines.append(f"The palace as it was is in {done.copy_at}. Delete that when you no longer need it.")
+    answer(as_json, {**status.model_dump(), **done.model_dump()}, "\n".join(lines))

@@ -1,21 +1,20 @@
 """The fact graph: who or what stands in which relation to what, and from when to when."""
 
-import sqlite3
-import unicodedata
+import secrets
 from collections.abc import Mapping
-from datetime import UTC, datetime
-from itertools import product
 from typing import Literal
 
-from palace_core.catalog.database import Catalog, Db, value
+from palace_core.catalog import anchors, corrections, statements
+from palace_core.catalog.database import Catalog, Db, mark_unscrubbed, value
+from palace_core.catalog.entities import entity, key_of, make_alias, name_of
+from palace_core.catalog.facts import select as _facts
 from palace_core.catalog.filters import When, span
 from palace_core.config import PalaceConfig
 from palace_core.errors import NotFoundError, UsageError
-from palace_core.model import iso
-from palace_core.pipeline.redact import masked
+from palace_core.model import now
+from palace_core.pipeline.secrets import masked, masked_value
 from palace_core.results import Fact, FactChange, FactStats
-from palace_core.text import digest, storable
-from palace_core.upkeep.scrub import mark_due, scrub
+from palace_core.upkeep.scrub import scrub
 
 SINGLE_VALUED = frozenset(
     [
@@ -52,44 +51,9 @@ SINGLE_VALUED = frozenset(
         "版本",
     ]
 )
-MAX_NAME_CHARACTERS = 500
-_FACTS = (
-    "SELECT f.*, s.name AS subject_name, o.name AS object_name FROM facts f"
-    " JOIN entities s ON s.key = f.subject JOIN entities o ON o.key = f.object"
-)
 _HOLDS_AT = "coalesce(f.valid_from, '') <= :at AND :at < coalesce(f.valid_to, '~')"
 _TRIPLE = "(f.subject, f.predicate, f.object) = (:s, :p, :o)"
 Direction = Literal["both", "outgoing", "incoming"]
-
-
-def now() -> str:
-    return iso(datetime.now(UTC))
-
-
-def key_of(name: str) -> str:
-    """Names match across letter case, spacing and underscores."""
-    if not name.strip(" _\n\t") or len(name) > MAX_NAME_CHARACTERS:
-        raise UsageError(
-            f"each part of a fact needs 1 to {MAX_NAME_CHARACTERS} characters. Put longer text in a drawer."
-        )
-    return "_".join(unicodedata.normalize("NFKC", storable(name)).casefold().replace("_", " ").split())
-
-
-def entity(db: Db, name: str, create: bool = False) -> str:
-    """The key that a name, or one of its aliases, stands for."""
-    key = key_of(name)
-    if create:
-        db.execute(
-            "INSERT OR IGNORE INTO entities VALUES (?, ?, NULL)", (key, " ".join(storable(name).split()))
-        )
-    return str(value(db, "SELECT alias_of FROM entities WHERE key = ?", key) or key)
-
-
-def prune_entities(db: Db) -> None:
-    db.execute(
-        "DELETE FROM entities WHERE coalesce(alias_of, key) NOT IN (SELECT subject"
-        " FROM facts UNION SELECT object FROM facts)"
-    )
 
 
 class FactGraph:
@@ -112,37 +76,41 @@ class FactGraph:
         confidence: float = 1.0,
         single: bool | None = None,
         recorded_at: When = None,
+        revive: bool = True,
     ) -> FactChange:
         """Record a fact. Repeating one changes nothing.
 
         If the predicate holds one value at a time (`lives_in`, or any with `single=True`), this ends
-        the value before it. A value from the past is itself ended by the one that came next.
+        the value before it. A value from the past is itself ended by the one that came next. Without
+        `revive`, a fact that was forgotten raises `NotFoundError`.
         """
         with self._catalog.write() as db:
-            if drawer and not value(db, "SELECT 1 FROM drawers WHERE id = ?", drawer):
-                raise NotFoundError(f'no drawer has the id "{drawer}", so a fact cannot cite it.')
             triple = self._triple(db, subject, predicate, object, create=True)
+            if not revive and statements.was_forgotten(db, (triple["s"], triple["p"], triple["o"])):
+                raise NotFoundError("that fact was forgotten, and so is not recorded again.")
             single = triple["p"] in self._single_valued if single is None else single
             more = {
-                "drawer": drawer,
-                "source": source,
+                "source": source and self._masked(source),
                 "confidence": confidence,
                 "recorded": _start(recorded_at) or now(),
             }
-            return _add(db, triple, _start(valid_from), _start(valid_to), single, more)
+            return _cited(db, _add(db, triple, _start(valid_from), _start(valid_to), single, more), drawer)
 
     def end(self, subject: str, predicate: str, object: str, *, at: When = None) -> Fact:
         """Say that a fact stopped being true, now or at `at`. It stays in the history."""
         with self._catalog.write() as db:
             return _end(db, self._triple(db, subject, predicate, object), _start(at) or now())
 
-    def supersede(self, subject: str, predicate: str, old: str, new: str, *, at: When = None) -> FactChange:
-        """End one fact and start its successor at the same instant."""
+    def supersede(
+        self, subject: str, predicate: str, old: str, new: str, *, at: When = None, drawer: str | None = None
+    ) -> FactChange:
+        """End one fact and start its successor at the same instant. `drawer` is the successor's source."""
         with self._catalog.write() as db:
             ended = _end(db, self._triple(db, subject, predicate, old), _start(at) or now())
             triple = self._triple(db, subject, predicate, new, create=True)
-            more = {"drawer": None, "source": None, "confidence": 1.0, "recorded": now()}
-            return _add(db, triple, ended.valid_to, None, False, more).model_copy(update={"closed": (ended,)})
+            more = {"source": None, "confidence": 1.0, "recorded": now()}
+            change = _cited(db, _add(db, triple, ended.valid_to, None, False, more), drawer)
+            return change.model_copy(update={"closed": (ended,)})
 
     def query(self, name: str, *, as_of: When = None, direction: Direction = "both") -> list[Fact]:
         """An entity's facts: all of them, or those true at `as_of` (for a day, at its end)."""
@@ -167,25 +135,20 @@ class FactGraph:
     def resolve(self, name: str) -> str | None:
         """The name that the graph knows an entity by, or None if it has never heard of it."""
         with self._catalog.read() as db:
-            known: str | None = value(db, "SELECT name FROM entities WHERE key = ?", entity(db, name))
-            return known
+            return name_of(db, entity(db, name))
 
     def alias(self, name: str, alias: str) -> None:
         """Make `alias` another name for an entity. Facts recorded under it move over."""
         with self._catalog.write() as db:
-            key, other = entity(db, name, create=True), entity(db, alias, create=True)
-            if key != other:
-                db.execute("UPDATE entities SET alias_of = ? WHERE ? IN (key, alias_of)", (key, other))
-                for table, side in product(("facts", "statements"), ("subject", "object")):
-                    db.execute(f"UPDATE OR REPLACE {table} SET {side} = ? WHERE {side} = ?", (key, other))
+            make_alias(db, self._masked(name), self._masked(alias))
 
     def forget(self, fact_id: str) -> None:
-        """Erase a fact that was never true, history and all."""
+        """Erase a fact that was never true, history and all. No later mine states it again."""
         with self._catalog.write() as db:
-            if not db.execute("DELETE FROM facts WHERE id = ?", (fact_id,)).rowcount:
+            if not statements.forget_fact(db, fact_id):
                 raise NotFoundError(f'no fact has the id "{fact_id}". `palace facts timeline` lists them.')
-            prune_entities(db)
-            mark_due(db)
+            anchors.count_forgetting(db)
+            mark_unscrubbed(db)
         scrub(self._catalog)
 
     def stats(self) -> FactStats:
@@ -203,8 +166,22 @@ class FactGraph:
     def _triple(
         self, db: Db, subject: str, predicate: str, object: str, create: bool = False
     ) -> dict[str, str]:
-        subject, object = (masked(subject), masked(object)) if self._masks else (subject, object)
+        subject, predicate = self._masked(subject), self._masked(predicate)
+        object = masked_value(predicate, object) if self._masks else object
         return {"s": entity(db, subject, create), "p": key_of(predicate), "o": entity(db, object, create)}
+
+    def _masked(self, text: str) -> str:
+        return masked(text) if self._masks else text
+
+
+def _cited(db: Db, change: FactChange, drawer: str | None) -> FactChange:
+    """A fact that was known already keeps the citation that it has."""
+    if drawer and not value(db, "SELECT 1 FROM drawers WHERE id = ?", drawer):
+        raise NotFoundError(f'no drawer has the id "{drawer}", so a fact cannot cite it.')
+    if not drawer or change.fact.drawer:
+        return change
+    corrections.cite(db, change.fact.id, drawer)
+    return change.model_copy(update={"fact": change.fact.model_copy(update={"drawer": drawer})})
 
 
 def _add(
@@ -231,13 +208,11 @@ def _add(
             closed = [_close(db, r, at) for r in rivals if (r.valid_from or "") <= at < (r.valid_to or "~")]
             end = min((r.valid_from for r in rivals if r.valid_from and r.valid_from > at), default=None)
             start = at if rivals else start
-    fact_id = digest(
-        *triple.values(), start or "", end or "", str(value(db, "SELECT count(*) FROM facts")), now()
-    )
+    fact_id = secrets.token_hex(10)
     db.execute(
         "INSERT INTO facts (id, subject, predicate, object, valid_from, valid_to, recorded_at,"
-        " confidence, drawer, source)"
-        " VALUES (:id, :s, :p, :o, :start, :end, :recorded, :confidence, :drawer, :source)",
+        " confidence, source)"
+        " VALUES (:id, :s, :p, :o, :start, :end, :recorded, :confidence, :source)",
         {"id": fact_id, "start": start, "end": end, **triple, **more},
     )
     return FactChange(fact=_facts(db, "f.id = :id", id=fact_id)[0], new=True, closed=tuple(closed))
@@ -262,20 +237,6 @@ def _end(db: Db, triple: dict[str, str], at: str) -> Fact:
 def _close(db: Db, fact: Fact, at: str) -> Fact:
     db.execute("UPDATE facts SET valid_to = ?, ended_at = ? WHERE id = ?", (at, now(), fact.id))
     return _facts(db, "f.id = :id", id=fact.id)[0]
-
-
-def _facts(db: Db, where: str, **parameters: str) -> list[Fact]:
-    order = "f.valid_from IS NULL, f.valid_from, f.recorded_at, f.rowid"
-    return [_fact(row) for row in db.execute(f"{_FACTS} WHERE {where} ORDER BY {order}", parameters)]
-
-
-def _fact(row: sqlite3.Row) -> Fact:
-    derived = {
-        "subject": row["subject_name"],
-        "object": row["object_name"],
-        "current": (row["valid_from"] or "") <= now() < (row["valid_to"] or "~"),
-    }
-    return Fact(**{name: derived[name] if name in derived else row[name] for name in Fact.model_fields})
 
 
 def _start(when: When) -> str | None:

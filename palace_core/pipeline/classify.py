@@ -1,18 +1,13 @@
-"""The classify-room and classify-hall stages. What the user corrected outranks every plugin."""
+"""The classify-room and classify-hall stages."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Sequence
 
-from palace_core.catalog.database import Db
 from palace_core.catalog.documents import Piece
 from palace_core.config import Rule, WingConfig
 from palace_core.errors import PluginError
 from palace_core.model import DEFAULT_HALL, DEFAULT_ROOM, Chunk, Placement
 from palace_core.plugins import Hook, Plugins, blamed, how_to_disable
 from palace_core.text import place_name, storable
-
-BY_HAND = "user: placed by hand"
-RENAMED = "; then renamed by the user"
 
 
 def classify(piece: Piece, chunk: Chunk, wing: WingConfig, mode: str, plugins: Plugins) -> Piece:
@@ -45,31 +40,3 @@ def _first(
         if name in replacing.replaces and name != replacing.name:
             return replacing.name, f'{by}; then palace.json replaces "{name}"'
     return name, by
-
-
-@dataclass(frozen=True)
-class Corrections:
-    """What the user moved or renamed, as it bears on one document."""
-
-    document: str
-    placed: Mapping[str, tuple[str | None, str | None]]
-    renamed: Mapping[str, str]
-
-    @classmethod
-    def load(cls, db: Db, document: str, wing: str) -> "Corrections":
-        placed = db.execute("SELECT target, room, hall FROM placements WHERE document = ?", (document,))
-        renamed = db.execute("SELECT old, new FROM renamed_rooms WHERE wing = ?", (wing,))
-        return cls(
-            document, {row[0]: (row[1], row[2]) for row in placed}, {row[0]: row[1] for row in renamed}
-        )
-
-    def applied(self, piece: Piece) -> Piece:
-        if piece.room in self.renamed:
-            piece = piece._replace(room=self.renamed[piece.room], room_by=piece.room_by + RENAMED)
-        for target in (self.document, piece.id):
-            room, hall = self.placed.get(target, (None, None))
-            if room:
-                piece = piece._replace(room=room, room_by=BY_HAND)
-            if hall:
-                piece = piece._replace(hall=hall, hall_by=BY_HAND)
-        return piece

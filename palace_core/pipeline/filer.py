@@ -3,27 +3,61 @@
 The slow work is done under no lock. If another process wrote a document meanwhile, it is done again.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from functools import cache, cached_property
+from functools import cache, cached_property, partial
 
-from palace_core.catalog import documents, vectors
-from palace_core.catalog.database import Catalog, Db, generation, value
+from palace_core.anchors.anchor import Anchor, Track
+from palace_core.catalog import anchors, corrections, documents, statements, vectors
+from palace_core.catalog.database import Catalog, Db, generation
 from palace_core.catalog.documents import HeldTurn, Piece, Record
+from palace_core.catalog.statements import Owner
 from palace_core.config import WingConfig
 from palace_core.errors import PluginError, UnavailableError
-from palace_core.model import Chunk, Document, Failure, Skip, Vectors
-from palace_core.pipeline import merge
+from palace_core.model import Chunk, Document, Failure, Skip, Statement, Vectors, rendered
+from palace_core.pipeline import merge, notices
 from palace_core.pipeline.chunk import cut
-from palace_core.pipeline.classify import Corrections, classify
+from palace_core.pipeline.classify import classify
 from palace_core.pipeline.embed import BATCH_TEXTS, Embedding
+from palace_core.pipeline.follow import Follower, Trail
+from palace_core.pipeline.forgotten import find_cuts
+from palace_core.pipeline.redact import without_secrets
 from palace_core.pipeline.report import MineReport
 from palace_core.plugins import Plugins, blamed
 from palace_core.protocols import Miner
 from palace_core.text import digest
 
 Place = tuple[str | None, str | None]
-FORGOTTEN = "forgotten; mine with --revive to bring it back"
+
+
+@dataclass(frozen=True)
+class Arrival:
+    """What comes with a parsed document."""
+
+    placed: Place | None = None
+    """The room and hall that its writer chose."""
+    current: Callable[[], bool] | None = None
+    """Whether its file is still as it was read. Asked if another mine has been at it."""
+    follower: Follower | None = None
+    former_ids: Sequence[str] = ()
+    statements: Sequence[Statement] = ()
+    only_if_new: bool = False
+    """Leave the stored conversation as it is, unless this copy has something to add."""
+    revive: bool = False
+
+
+@dataclass
+class Parsing:
+    """What reading a document anew found, beside its drawers."""
+
+    arrival: Arrival
+    turns: list[HeldTurn]
+    trail: Trail
+    whole_text: str
+    """With the forgotten passages, as its file has it."""
+    forgettings: list[Anchor]
+    statements: list[Statement]
+    forgettings_then: int
 
 
 @dataclass
@@ -33,11 +67,9 @@ class Job:
     record: Record
     document: Document
     pieces: list[Piece]
-    again: Callable[[], None]
-    turns: list[HeldTurn] | None = None
-    """None leaves the stored turns as they are."""
-    placed: Place | None = None
-    """The room and hall that its writer chose."""
+    again: Callable[[], object]
+    parsing: Parsing | None = None
+    """None if it is only filed again."""
     counted: bool = True
 
 
@@ -69,59 +101,56 @@ class Filer:
         rules = self.config.model_dump_json(include={"rooms", "halls", "project"})
         return cache(lambda wing: digest(chain, rules, self.mode, str(self.embedding.number), wing))
 
-    def add(
-        self,
-        new: Record,
-        document: Document,
-        *,
-        placed: Place | None = None,
-        current: Callable[[], bool] | None = None,
-    ) -> None:
-        """File a parsed document. A snapshot is merged with what the palace holds of it.
-
-        `current` tells whether a file is still as it was read. It is asked if another mine has been at it.
-        """
-        from palace_core.pipeline.redact import Redactor, inherit_forgotten
-
+    def add(self, new: Record, given: Document, arrival: Arrival) -> bool:
+        """File a parsed document, less its secrets and what was forgotten. False if it is forgotten whole."""
         if new.id in self._jobs:
             self.flush()
-        if new.kind == "file" and not self.report.dry_run:
-            inherit_forgotten(self.catalog, new)
-        given = document
         with self.catalog.read() as db:
-            if _is_forgotten(db, new):
-                return self.report._note(Skip(path=new.path, reason=FORGOTTEN))
             old = documents.record(db, new.id)
-            if old and old.revision > self.started_at and current and not current():
+            if old and old.revision > self.started_at and arrival.current and not arrival.current():
                 self.report.unchanged += 1
-                return None
-            turns = merge.held(document, digest(new.location, new.path))
-            if old and new.kind == "snapshot":
-                turns = merge.merged_turns(documents.held_turns(db, new.id), turns)
-                text = "" if turns else "".join(piece.text for piece in documents.pieces(db, new.id))
-                stored = documents.header(db, new.id).model_copy(update={"text": text})
-                document = merge.merged_header(
-                    stored, document, (old.location, old.path) == (new.location, new.path)
+                return True
+            document, turns = merge.merged(db, new, given, old)
+            secrets = 0
+            if self.config.mask_secrets:
+                document, turns, secrets = without_secrets(document, turns)
+            whole, held = _shown(db, new, document, turns), [held.turn for held in turns]
+            trail = Trail.of(db, new.id, corrections.shared_turns(held), arrival.former_ids, arrival.revive)
+            if arrival.follower:
+                trail = arrival.follower.trail(db, new, trail, whole.text, old)
+            if not trail.forgotten:
+                cuts = find_cuts(db, new, whole, held, trail)
+                left = cuts.applied(document, turns)
+                document = _shown(db, new, left.document, left.turns)
+                if (
+                    old
+                    and arrival.only_if_new
+                    and document.text.split() == documents.text(db, new.id).split()
+                ):
+                    self.report.unchanged += 1
+                    return True
+                stated = list(filter(left.backs, arrival.statements))
+                found = Parsing(
+                    arrival, left.turns, trail, whole.text, cuts.anchors, stated, anchors.forgettings(db)
                 )
-            redactor = Redactor.load(db, new.id, [held.turn for held in turns], self.config.mask_secrets)
-            document, turns = redactor.redacted(document, turns)
-            if turns:
-                document = merge.rendered(
-                    document, documents.shown_turns(db, new.id, (t.turn for t in turns))
-                )
-        self.report.secrets += redactor.secrets
+        if trail.forgotten:
+            self._leave_out(new, trail, whole)
+            return False
+        self.report.secrets += secrets
+        for notice in notices.about_forgettings(document.source, cuts):
+            self.report._warn(notice)
         pieces = cut(new.id, document, self.miner, self.plugins.hooks("palace_chunk"), self.embedding)
         record = new._replace(revision=old.revision if old else 0)
-        return self._queue(
-            Job(
-                record,
-                document,
-                pieces,
-                lambda: self.add(new, given, placed=placed, current=current),
-                turns,
-                placed,
-            )
-        )
+        self._queue(Job(record, document, pieces, partial(self.add, new, given, arrival), found))
+        return True
+
+    def _leave_out(self, record: Record, trail: Trail, document: Document) -> None:
+        self.report._note(Skip(path=record.path, reason=notices.FORGOTTEN))
+        if trail.guessed:
+            self.report._warn(notices.like_a_forgotten_file(document.source))
+        if not self.report.dry_run and trail.has_news(record, document.text):
+            with self.catalog.write() as db:
+                trail.save(db, record, document.text)
 
     def keep(self, old: Record, wing: str) -> None:
         """Keep a document whose input is unchanged, filing it again only if the classifiers changed."""
@@ -218,9 +247,11 @@ class Filer:
 
     def _save(self, db: Db, job: Job, found: dict[str, bytes]) -> bool:
         """False if another process got there first."""
-        record, report = job.record, self.report
+        record, report, parsing = job.record, self.report, job.parsing
         old = documents.record(db, record.id)
         if (old.revision if old else 0) != record.revision:
+            return False
+        if parsing and parsing.forgettings_then != anchors.forgettings(db):
             return False
         if old and old.mode != record.mode:
             report._warn(
@@ -228,18 +259,21 @@ class Filer:
             )
         if old and old.wing != record.wing:
             report._warn(f'what was in the wing "{old.wing}" from this source is now in "{record.wing}".')
-        if job.placed and not report.dry_run:
-            db.execute("INSERT OR REPLACE INTO placements VALUES (?1, ?1, ?2, ?3)", (record.id, *job.placed))
-        corrections = Corrections.load(db, record.id, record.wing)
-        pieces = [corrections.applied(piece) for piece in job.pieces]
+        if not report.dry_run:
+            _save_beside(db, job, old)
+        corrected = _corrected(db, job)
+        pieces = corrected.pieces
+        for notice in notices.about_lost(job.document.source, corrected.lost):
+            report._warn(notice)
         if report.dry_run:
             changed = documents.differ(documents.pieces(db, record.id), pieces)
         else:
             settled = not self._classifier_down and all(piece.text_hash in found for piece in pieces)
             record = record._replace(filing_print=self.filing_print(record.wing) if settled else "")
             changed = documents.save(db, record, job.document, pieces)
-            if job.turns is not None:
-                documents.save_turns(db, record.id, job.turns)
+            corrected.save(db, record)
+            if parsing:
+                documents.save_turns(db, record.id, parsing.turns)
                 documents.flag_copies(db, record.id)
         if job.counted:
             report.added += not record.revision
@@ -264,8 +298,7 @@ class Filer:
         with self.catalog.read() as db:
             if not (record := documents.record(db, document_id)):
                 return
-            document = documents.content(db, document_id, "")
-        document = merge.rendered(document, document.turns)
+            document = documents.rendering(db, document_id)
         pieces = cut(record.id, document, self.miner, self.plugins.hooks("palace_chunk"), self.embedding)
         self._queue(Job(record, document, pieces, lambda: self._recut(document_id), counted=False))
 
@@ -274,14 +307,39 @@ def _chunk(document: Document, piece: Piece, vector: Vectors | None) -> Chunk:
     return Chunk(text=piece.text, document=document, start=piece.start, heading=piece.heading, vector=vector)
 
 
-def _is_forgotten(db: Db, record: Record) -> bool:
-    """By its id or, for a file that was renamed since, by its bytes."""
-    return record.kind in ("file", "snapshot") and bool(
-        value(db, "SELECT 1 FROM forgotten_documents WHERE id = ?", record.id)
-        or value(
-            db,
-            "SELECT 1 FROM forgotten_documents WHERE (project, digest) = (?, ?)",
-            record.project,
-            record.digest,
-        )
+def _shown(db: Db, record: Record, document: Document, turns: Sequence[HeldTurn]) -> Document:
+    if not turns:
+        return document
+    return rendered(document, documents.shown_turns(db, record.id, (held.turn for held in turns)))
+
+
+def _save_beside(db: Db, job: Job, old: Record | None) -> None:
+    """All that hangs on a document: the user's corrections, and what it states."""
+    record, parsing = job.record, job.parsing
+    if old and old.wing != record.wing:
+        corrections.carry_renamed_rooms(db, old.wing, record.wing)
+        statements.move(db, record.id, record.wing)
+    if not parsing:
+        return
+    arrival, trail = parsing.arrival, parsing.trail
+    if arrival.revive:
+        shared = corrections.shared_turns([held.turn for held in parsing.turns])
+        anchors.revive(db, [record.id, *trail.former_ids], shared)
+    if arrival.placed and any(arrival.placed):
+        trail.inherit(Track(document=record.id, room=arrival.placed[0], hall=arrival.placed[1]), placed=True)
+    trail.save(db, record, parsing.whole_text, parsing.forgettings)
+    if record.kind == "file" and (parsing.statements or old):
+        owner = Owner(record.wing, record.id, record.project, record.path)
+        statements.record(db, parsing.statements, owner, arrival.revive)
+
+
+def _corrected(db: Db, job: Job) -> corrections.Corrected:
+    """Read in the transaction that saves, so a move made during the mine holds too."""
+    record, offered = job.record, job.parsing.trail.offered if job.parsing else []
+    own = anchors.anchors_in(db, record.id, corrections.shared_turns(job.document.turns))
+    loose = (
+        [each for each in anchors.anchors_by_id(db, (each.id for each in offered)) if each not in own]
+        if offered
+        else []
     )
+    return corrections.corrected(db, record, job.pieces, anchors.track(db, record.id), own, loose)

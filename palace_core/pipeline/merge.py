@@ -1,10 +1,25 @@
 """Merges what two exports say of one conversation, with the same result in either order."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from datetime import datetime
 
-from palace_core.catalog.documents import HeldTurn
-from palace_core.model import Document, Section, Turn
+from palace_core.catalog import documents
+from palace_core.catalog.database import Db
+from palace_core.catalog.documents import HeldTurn, Record
+from palace_core.model import Document
+from palace_core.text import digest
+
+
+def merged(db: Db, new: Record, document: Document, old: Record | None) -> tuple[Document, list[HeldTurn]]:
+    """A snapshot together with what the palace holds of it. Any other document is taken as it is."""
+    turns = held(document, digest(new.location, new.path))
+    if not old or new.kind != "snapshot":
+        return document, turns
+    turns = merged_turns(documents.held_turns(db, new.id), turns)
+    stored = documents.header(db, new.id).model_copy(
+        update={"text": "" if turns else documents.text(db, new.id)}
+    )
+    return merged_header(stored, document, (old.location, old.path) == (new.location, new.path)), turns
 
 
 def held(document: Document, origin: str) -> list[HeldTurn]:
@@ -41,21 +56,6 @@ def merged_header(old: Document, new: Document, rewritten: bool) -> Document:
             new, old, key=lambda d: (_moment(d.updated), len(d.text), d.text, d.title, d.source, d.wing)
         )
     return winner.model_copy(update={"date": min(filter(None, (old.date, new.date)), default=None)})
-
-
-def spoken(turn: Turn) -> str:
-    return f"{turn.speaker}: {turn.text}" if turn.speaker else turn.text
-
-
-def rendered(document: Document, turns: Sequence[Turn]) -> Document:
-    """The conversation as text, with a section for each turn."""
-    lines, sections, start = [spoken(turn) + "\n" for turn in turns], [], 0
-    for line in lines:
-        sections.append(Section(start=start))
-        start += len(line)
-    return document.model_copy(
-        update={"turns": tuple(turns), "text": "".join(lines), "sections": tuple(sections)}
-    )
 
 
 def _rank(version: HeldTurn) -> tuple[str, int, str]:

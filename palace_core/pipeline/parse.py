@@ -1,13 +1,12 @@
 """The parse stage: lists a tree, finds each entry's parser, and runs it."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 
-from palace_core.config import PROJECT_CONFIG, WingConfig
 from palace_core.entry import Entry
 from palace_core.errors import PalaceError, PluginError, describe
 from palace_core.model import Document, Failure, Parsed, Skip
-from palace_core.pipeline.secrets import is_key_file
+from palace_core.pipeline.exclusions import Exclusions
 from palace_core.plugins import Plugins, blamed
 from palace_core.protocols import Miner, Parser
 from palace_core.registry import Registration
@@ -20,7 +19,6 @@ _MAX_DEPTH = 100
 class Reader:
     plugins: Plugins
     miner: Miner
-    config: WingConfig
     forced: str | None
     fitting_modes: set[str] = field(default_factory=set)
     """The modes that would read what this one passed over."""
@@ -30,12 +28,11 @@ class Reader:
             [self.plugins.find("parser", self.forced)] if self.forced else self.plugins.added("parser")
         )
         self._parsers: list[tuple[Registration, Parser]] = []
-        self._include, self._exclude = _patterns(self.config.include), _patterns(self.config.exclude)
 
-    def listing(self, entry: Entry, depth: int = 0) -> Iterator[Entry | Skip | Failure]:
+    def listing(self, entry: Entry, rules: Exclusions, depth: int = 0) -> Iterator[Entry | Skip | Failure]:
         """The files to read and the folders that a parser claims whole, and what is left out."""
         path = entry.path or "."
-        if reason := entry.skip or self._unwanted(entry):
+        if reason := entry.skip or rules.reason(entry):
             yield Skip(path=path, reason=reason)
         elif not (entry.is_dir or (entry.is_archive and (self.miner.archives or not depth))):
             yield entry
@@ -46,26 +43,20 @@ class Reader:
         else:
             try:
                 children, claim = entry.children(), self.parser_for(entry)
+                if isinstance(claim, Registration):
+                    rules.hide_in(entry, _MAX_DEPTH - depth)
+                elif not claim:
+                    rules = rules.inside(entry)
             except (PalaceError, OSError) as error:
                 yield Failure(path=path, reason=describe(error))
                 return
             if claim:
                 yield claim if isinstance(claim, Skip) else entry
             for child in () if claim else children:
-                yield from self.listing(child, depth + 1)
+                yield from self.listing(child, rules, depth + 1)
 
-    def _unwanted(self, entry: Entry) -> str | None:
-        if not entry.path:
-            return None
-        if self._exclude and self._exclude(entry.path + ("/" if entry.is_dir else "")):
-            return "excluded by palace.json"
-        if entry.is_dir:
-            return None
-        if self._include and not entry.is_archive and not self._include(entry.path):
-            return "not included by palace.json"
-        if f".{entry.name.lower()}".endswith(f".{PROJECT_CONFIG}"):
-            return "palace's own config"
-        return "a file of credentials" if self.config.mask_secrets and is_key_file(entry.name) else None
+    def kind_of(self, parser: Registration) -> str:
+        return str(self.plugins.make("parser", parser.name).kind)
 
     def parser_for(self, entry: Entry) -> Registration | Skip | None:
         """The surest parser of this mode; a skip if the entry is for another mode; else None."""
@@ -92,7 +83,7 @@ class Reader:
         return best[1] if best else None
 
     def _mode_for(self, parser: Registration) -> str:
-        kind = self.plugins.make("parser", parser.name).kind
+        kind = self.kind_of(parser)
         miners = [
             (added.name, self.plugins.make("miner", added.name)) for added in self.plugins.added("miner")
         ]
@@ -116,14 +107,3 @@ class Reader:
         except (Exception, SystemExit) as error:
             reason = f'the parser "{added.name}" of {added.plugin.label} failed: {describe(error)}'
             yield Failure(path=path, reason=f"{reason}; check the file, or exclude it")
-
-
-def _patterns(lines: Sequence[str]) -> Callable[[str], bool] | None:
-    if not lines:
-        return None
-    from pathspec import GitIgnoreSpec
-
-    try:
-        return GitIgnoreSpec.from_lines(lines).match_file
-    except ValueError as error:
-        raise PalaceError(f"{PROJECT_CONFIG}: {error}. Write patterns as in .gitignore.") from None

@@ -5,15 +5,17 @@ from collections import Counter
 from contextlib import closing
 from pathlib import Path
 
-from palace_core.catalog import documents
+from palace_core.catalog import documents, sources
 from palace_core.catalog.database import Db
+from palace_core.catalog.sources import SourceRow
 from palace_core.config import Rule, WingConfig
-from palace_core.errors import PalaceError
+from palace_core.errors import NotFoundError, PalaceError
 from palace_core.model import DEFAULT_ROOM, Failure
 from palace_core.parts import Parts
 from palace_core.pipeline import source
 from palace_core.pipeline.chains import require_chains
-from palace_core.pipeline.project import Project
+from palace_core.pipeline.identity import Recogniser
+from palace_core.pipeline.paths import is_gone
 from palace_core.pipeline.report import MineReport, Progress
 from palace_core.pipeline.run import Request, mine
 from palace_core.results import KnownSource
@@ -22,42 +24,57 @@ from palace_core.results import KnownSource
 def known_sources(db: Db) -> list[KnownSource]:
     return [
         KnownSource(
-            **{key: row[key] for key in ("location", "mode", "wing", "mined_at")},
-            report=MineReport.model_validate_json(row["report"]),
+            location=row.location,
+            mode=row.mode,
+            wing=row.wing,
+            mined_at=row.mined_at,
+            report=MineReport.model_validate_json(row.report),
         )
-        for row in db.execute("SELECT * FROM sources ORDER BY location")
+        for row in sources.sources(db)
     ]
+
+
+def drop_source(db: Db, location: str, mode: str | None) -> int:
+    spellings = (location, str(Path(location).expanduser().resolve()))
+    rows = sources.sources(db, "location IN (?, ?) AND mode = coalesce(?, mode)", *spellings, mode)
+    if not rows:
+        raise NotFoundError(f"{location} is not a remembered source. `palace sources` lists them.")
+    for row in rows:
+        sources.drop_source(db, row)
+    return len(rows)
 
 
 def sync(
     parts: Parts, only: str | None, dry_run: bool, force: bool, progress: Progress | None
 ) -> list[MineReport]:
+    """Transcripts go first, so that a mirror of their folder does not take a new one for plain text."""
     with parts.catalog.read() as db:
-        rows = db.execute(
-            "SELECT * FROM sources WHERE location = coalesce(?, location) ORDER BY mined_at", (only,)
-        ).fetchall()
+        rows = sources.sources(db, "location = coalesce(?, location)", only)
     reports = []
-    for row in rows:
-        location, mode = row["location"], row["mode"]
-        try:
-            if not row["project"] and Path(location).is_absolute() and not Path(location).exists():
-                reports.append(
-                    _refile(parts, location, mode, WingConfig.model_validate_json(row["config"]), dry_run)
-                )
-            else:
-                reports.append(
-                    mine(
-                        parts,
-                        Request(location, mode, row["wing"], row["format"], dry_run, force, False, progress),
-                    )
-                )
-        except PalaceError as error:
+    for listed in sorted(rows, key=lambda row: (row.mirror, row.asked, row.mined_at)):
+        with parts.catalog.read() as db:
+            row = sources.source(db, *listed.key)  # an earlier one may have taken its place
+        if row:
             reports.append(
-                MineReport(
-                    source=location, mode=mode, failed=1, failures=[Failure(path=location, reason=str(error))]
-                )
+                _sync(parts, row, Request("", "", dry_run=dry_run, force=force, progress=progress))
             )
     return reports
+
+
+def _sync(parts: Parts, row: SourceRow, request: Request) -> MineReport:
+    try:
+        if not is_gone(row.location):
+            return mine(parts, request.again(row))
+        if not row.mirror:
+            return _refile(parts, *row.key, WingConfig.model_validate_json(row.config), request.dry_run)
+        reason = (
+            "no such file or folder, so its drawers stay as they are. If it has moved, mine it where it is"
+            " now. `palace sources --drop PATH` stops following it."
+        )
+    except PalaceError as error:
+        reason = str(error)
+    failure = Failure(path=row.location, reason=reason)
+    return MineReport(source=row.location, mode=row.mode, failed=1, failures=[failure])
 
 
 def _refile(parts: Parts, location: str, mode: str, config: WingConfig, dry_run: bool) -> MineReport:
@@ -66,7 +83,7 @@ def _refile(parts: Parts, location: str, mode: str, config: WingConfig, dry_run:
     report = MineReport(source=location, mode=mode, dry_run=dry_run)
     filer = parts.filer(config, mode, parts.plugins.miner(mode), report)
     with parts.catalog.read() as db:
-        records = documents.records(db, "location = ?", location)
+        records = documents.records(db, "(location, mode) = (?, ?)", location, mode)
     for record in records:
         filer.keep(record, record.wing)
         filer.flush_if_full()
@@ -108,4 +125,4 @@ def propose(
 
 def wing_of(parts: Parts, location: str) -> str:
     with source.opened(location, True, parts.catalog, parts.plugins) as tree, parts.catalog.read() as db:
-        return Project.of(db, tree, source.wing_config(tree, parts.plugins), None, mirror=True).wing
+        return Recogniser(db, tree, source.wing_config(tree, parts.plugins), mirror=True).wing()

@@ -1,10 +1,11 @@
 """Recognises credentials, so that they are masked before anything is stored or embedded."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 Edit = tuple[int, int, str]
 MASK = "[secret masked]"
+_SHORTEST = 12
 
 _KEY_FILE = re.compile(
     r"(\.env(\.(?!example$|sample$|template$|dist$).*)?|.*\.env|\.envrc|[._]netrc|\.pgpass|\.pypirc|\.npmrc"
@@ -84,6 +85,29 @@ def secret_edits(text: str) -> list[Edit]:
         if not edits or start >= edits[-1][1]:
             edits.append((start, end, MASK + "\n" * text.count("\n", start, end)))
     return edits
+
+
+def edited(text: str, edits: Sequence[Edit]) -> str:
+    parts, done = [], 0
+    for start, end, new in edits:
+        parts += [text[done:start], new]
+        done = end
+    return "".join([*parts, text[done:]])
+
+
+def masked(text: str) -> str:
+    return edited(text, secret_edits(text)) if len(text) >= _SHORTEST else text
+
+
+def masked_value(name: str, value: str) -> str:
+    """A value that is kept apart from its name, which may be all that shows it to be a secret."""
+    if len(value) < _SHORTEST:
+        return value
+    lead = f"{name}: "
+    edits = secret_edits(lead + value)
+    return edited(
+        value, [(max(a - len(lead), 0), b - len(lead), new) for a, b, new in edits if b > len(lead)]
+    )
 
 
 def _spans(text: str) -> Iterator[tuple[int, int]]:

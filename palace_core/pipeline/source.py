@@ -4,10 +4,12 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
+from palace_core.catalog import sources
 from palace_core.catalog.database import Catalog
 from palace_core.config import PROJECT_CONFIG, WingConfig, parse_config
 from palace_core.entry import Entry
 from palace_core.errors import PalaceError
+from palace_core.pipeline.exclusions import config_in
 from palace_core.plugins import Plugins, blamed
 from palace_core.protocols import Scope, Tree
 
@@ -15,8 +17,7 @@ from palace_core.protocols import Scope, Tree
 @contextmanager
 def opened(location: str, mirror: bool, catalog: Catalog, plugins: Plugins) -> Iterator[Tree]:
     with catalog.read() as db:
-        roots = db.execute("SELECT location FROM sources WHERE project != '' AND subtree = ''").fetchall()
-    scope = Scope(mirror, tuple(Path(folder) for (folder,) in roots), catalog.folder.resolve())
+        scope = Scope(mirror, tuple(map(Path, sources.roots(db))), catalog.folder.resolve())
     for added in plugins.added("source"):
         source = plugins.make("source", added.name)
         with ExitStack() as stack:
@@ -43,9 +44,9 @@ def wing_config(tree: Tree, plugins: Plugins) -> WingConfig:
     beside = (
         None
         if tree.start.is_dir or not tree.start.parent
-        else tree.start.parent.child(config_name(tree.start))
+        else config_in(tree.start.parent, config_name(tree.start))
     )
-    if file := beside or tree.root.child(PROJECT_CONFIG):
+    if file := beside or config_in(tree.root, PROJECT_CONFIG):
         where = str(tree.folder / file.path if tree.folder else file.path)
         config = parse_config(WingConfig, file.read_text(), where)
         if config.encoding:

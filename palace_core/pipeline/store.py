@@ -14,7 +14,7 @@ from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 from palace_core.catalog import vectors
-from palace_core.catalog.database import Catalog, Db, get_meta, set_meta, value
+from palace_core.catalog.database import Catalog, Db, generation, get_meta, set_meta, value
 from palace_core.errors import PalaceError, UnavailableError, describe, log
 from palace_core.model import Vectors
 from palace_core.plugins import Plugins
@@ -25,7 +25,19 @@ from palace_core.text import digest, slug
 LAG_LIMIT = 256
 _BATCH = 5000
 _DAMAGED = "damaged"
+_UNPURGED = "unpurged"
 Files = dict[str, list[int]]
+
+
+def owe_purge(db: Db, rebuild: bool) -> None:
+    """Something was forgotten, so the store hears of it at once, and keeps no trace of it if it can."""
+    if get_meta(db, "store"):
+        rebuild = rebuild or (owes_purge(db) or "").startswith("rebuild")
+        set_meta(db, _UNPURGED, f"{'rebuild' if rebuild else 'purge'} {generation(db)}")
+
+
+def owes_purge(db: Db) -> str | None:
+    return get_meta(db, _UNPURGED)
 
 
 class StoreFeed:
@@ -69,12 +81,14 @@ class StoreFeed:
     def sync(self, lag: int = LAG_LIMIT, rebuild: bool = False) -> None:
         """Tell the store what it has missed, unless that is `lag` drawers or fewer."""
         with self._catalog.read() as db:
-            if not vectors.dimensions(db) and not self._token():
+            if not (vectors.dimensions(db) or self._token() or owes_purge(db)):
                 return
         with self._catalog.lock("store"):
             rebuild = rebuild or not self._token() or self.damage() is not None
             with self._catalog.read() as db:
-                if not rebuild and value(db, "SELECT count(*) FROM store_queue") <= lag:
+                owed = owes_purge(db) or ""
+                rebuild = rebuild or owed.startswith("rebuild")
+                if not (rebuild or owed) and value(db, "SELECT count(*) FROM store_queue") <= lag:
                     return
             self._store  # noqa: B018  (a missing plugin should be reported before anything is wiped)
             try:
@@ -201,10 +215,12 @@ class StoreFeed:
             self._open(token)
             with self._catalog.read() as db:
                 last = value(db, "SELECT max(turn) FROM store_queue") or 0
-                embedder = vectors.active_embedder(db)
+                embedder, owed = vectors.active_embedder(db), owes_purge(db)
             if rebuild:
                 self._store.clear()
             waiting = self._copy(embedder, last, rebuild)
+            if owed and not rebuild and hasattr(self._store, "purge"):
+                self._store.purge()
             self._store.close()
         except BaseException as error:
             if isinstance(error, Exception):
@@ -216,8 +232,10 @@ class StoreFeed:
             self._open_at = None
         self._write_seal(token)
         with self._catalog.write() as db:
-            if vectors.active_embedder(db) == embedder:
+            # With no vectors it was opened without its true width, and must be filled anew for the next.
+            if vectors.active_embedder(db) == embedder and (vectors.dimensions(db) or not rebuild):
                 set_meta(db, f"store_token:{self.name}", token)
+            db.execute("DELETE FROM meta WHERE (key, value) = (?, ?)", (_UNPURGED, owed))
             if adopt or get_meta(db, "store") in (None, self.name):
                 set_meta(db, "store", self.name)
                 db.execute(

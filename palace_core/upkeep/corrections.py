@@ -1,85 +1,103 @@
-"""Moves and renames. Each is kept as a rule too, so that it outlives the next mine."""
+"""Moves, renames and rewrites. Each is kept as an anchor or a rule, so that it outlives the next mine."""
 
-from palace_core.catalog import documents, lookup
-from palace_core.catalog.database import Db, value
+from bisect import bisect_right
+
+from palace_core.catalog import anchors, corrections, documents, facts, lookup
+from palace_core.catalog.database import Db
+from palace_core.catalog.documents import Record
 from palace_core.catalog.filters import Filter
 from palace_core.errors import NotFoundError, UsageError
 from palace_core.memory import notes
-from palace_core.model import Drawer
+from palace_core.model import Drawer, StoredDocument
 from palace_core.parts import Parts
-from palace_core.pipeline.classify import BY_HAND, RENAMED
 from palace_core.results import Note
 from palace_core.text import place_name
-from palace_core.upkeep.forget import forget
+from palace_core.upkeep.forget import erase, rewrite_files, target_of
 
 
 def move(db: Db, name: str, room: str | None, hall: str | None) -> int:
     if not room and not hall:
         raise UsageError("say where to move it: give a room, a hall, or both.")
     record, drawer = lookup.locate(db, name)
-    target, column = (drawer["id"], "id") if drawer else (record.id, "document")
-    db.execute("INSERT OR IGNORE INTO placements VALUES (?, ?, NULL, NULL)", (target, record.id))
-    moved = 0
-    for kind, given in (("room", room), ("hall", hall)):
-        if given:
-            if not drawer:
-                db.execute(f"UPDATE placements SET {kind} = NULL WHERE document = ?", (record.id,))
-            db.execute(f"UPDATE placements SET {kind} = ? WHERE target = ?", (place_name(given), target))
-            sql = f"UPDATE drawers SET {kind} = ?, {kind}_by = ? WHERE {column} = ?"
-            moved = db.execute(sql, (place_name(given), BY_HAND, target)).rowcount
-    return moved
+    place = {kind: place_name(given) for kind, given in (("room", room), ("hall", hall)) if given}
+    return corrections.move(db, record, drawer["id"] if drawer else None, place)
 
 
 def rename_room(db: Db, wing: str, old: str, new: str) -> int:
     new = place_name(new)
-    if not value(db, "SELECT 1 FROM shelves WHERE (wing, room) = (?, ?)", wing, old):
+    if not lookup.has_room(db, wing, old):
         message = lookup.unknown_place(db, Filter(wing=wing, room=old))
         raise NotFoundError(message or f'the wing "{wing}" has no room "{old}". `palace status` lists them.')
-    names = {"wing": wing, "old": old, "new": new, "note": RENAMED}
-    if old == new:
-        return 0
-    for statement in (
-        "UPDATE renamed_rooms SET new = :new WHERE (wing, new) = (:wing, :old)",
-        "INSERT OR IGNORE INTO renamed_rooms VALUES (:wing, :old, :new)",
-        "DELETE FROM renamed_rooms WHERE old = new",
-        "UPDATE placements SET room = :new WHERE room = :old AND document IN (SELECT id"
-        " FROM documents WHERE wing = :wing)",
-        "UPDATE OR REPLACE tunnels SET room_a = :new WHERE (wing_a, room_a) = (:wing, :old)",
-        "UPDATE OR REPLACE tunnels SET room_b = :new WHERE (wing_b, room_b) = (:wing, :old)",
-    ):
-        db.execute(statement, names)
-    sql = (
-        "UPDATE drawers SET room = :new, room_by = replace(room_by, :note, '') || :note"
-        " WHERE (wing, room) = (:wing, :old)"
-    )
-    return db.execute(sql, names).rowcount
+    return corrections.rename_room(db, wing, old, new) if old != new else 0
 
 
 def rewrite(
-    parts: Parts, old: Drawer, text: str | None, wing: str | None, room: str | None, hall: str | None
+    parts: Parts, name: str, text: str | None, wing: str | None, room: str | None, hall: str | None
 ) -> str:
-    """Replace a drawer with a note, and return the note's id. The note is safe before the drawer goes."""
+    """Give a drawer, or the whole note that `name` names, new text or another wing. Return its new id.
+
+    The new note is safe before the old text goes.
+    """
     with parts.catalog.read() as db:
-        record = lookup.locate(db, old.id)[0]
-        whole = documents.stored(db, record).content
-    was = whole.text if record.kind in ("note", "diary") else old.text
+        record, row = lookup.locate(db, name)
+        stored, track = documents.stored(db, record), anchors.track(db, record.id)
+    old = next(drawer for drawer in stored.drawers if not row or drawer.id == row["id"])
+    is_note = record.kind in ("note", "diary")
+    if not row and not is_note and len(stored.drawers) > 1:
+        raise UsageError(
+            f'"{name}" is a whole document of {len(stored.drawers)} drawers. Give the id of the one to change;'
+            " `palace show --whole --json` lists them."
+        )
+    in_part = is_note and len(stored.drawers) > 1 and (bool(row) or text is None)
+    before, after = _around(stored, old) if in_part else ("", "")
+    new_text = _fitted(old.text if text is None else text, old.text, after)
+    kept_room, kept_hall = (track and track.room, track and track.hall) if in_part else (old.room, old.hall)
+    for_all = not (in_part and row)
     note = Note.model_validate(
         {
-            "text": was if text is None else text,
+            "text": before + new_text + after,
             "wing": wing or old.wing,
-            "room": room or old.room,
-            "hall": hall or old.hall,
+            "room": (for_all and room) or kept_room,
+            "hall": (for_all and hall) or kept_hall,
             "source": old.source,
             "date": old.date,
-            "author": whole.meta.get("author", ""),
-            "topic": whole.meta.get("topic") if record.kind == "diary" else None,
+            "author": stored.content.meta.get("author", ""),
+            "topic": stored.content.meta.get("topic") if record.kind == "diary" else None,
         }
     )
-    (new,), _ = notes.write(parts, [note])
-    if new != record.id:
-        with parts.catalog.write() as db:
-            db.execute(
-                "UPDATE facts SET drawer = ? WHERE drawer = ?", (lookup.drawer_row(db, new)[1]["id"], old.id)
-            )
-        forget(parts, old.id, None, dry_run=False)
-    return new
+    (new,), _ = notes.write(parts, [note], exact_rooms=True)
+    with parts.catalog.write() as db:
+        (written,) = documents.records(db, "id = ?", new)
+        pieces = documents.pieces(db, new)
+        starts = [piece.start for piece in pieces]
+        drawer = pieces[bisect_right(starts, len(before) + len(new_text) - len(new_text.lstrip())) - 1].id
+        if new != record.id:
+            _succeed(db, record, old, written, drawer)
+        if in_part and row and new_text.strip():
+            corrections.move(db, written, drawer, {"room": room or old.room, "hall": hall or old.hall})
+    rewrite_files(parts)
+    return drawer
+
+
+def _succeed(db: Db, record: Record, old: Drawer, note: Record, drawer: str) -> None:
+    """What cited the old drawer cites the new one, and the rest of a note keeps its own corrections."""
+    citing = facts.citing(db, old.id, ())
+    if record.kind in ("note", "diary"):
+        held = [each for each in anchors.anchors_in(db, record.id) if each.drawer != old.id]
+        anchors.save_anchors(db, [each.model_copy(update={"document": note.id}) for each in held])
+    for fact in citing:
+        corrections.cite(db, fact.id, drawer)
+    erase(db, target_of(db, old.id, None))
+    corrections.reapply(db, note)
+
+
+def _around(note: StoredDocument, drawer: Drawer) -> tuple[str, str]:
+    before = "".join(other.text for other in note.drawers if other.position < drawer.position)
+    return before, note.content.text[len(before) + len(drawer.text) :]
+
+
+def _fitted(text: str, replaced: str, following: str) -> str:
+    """New text keeps the break that parted the old from what follows."""
+    if not following or not text or text[-1].isspace():
+        return text
+    return text + replaced[len(replaced.rstrip()) :]

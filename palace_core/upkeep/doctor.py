@@ -8,10 +8,12 @@ from palace_core.catalog import vectors
 from palace_core.catalog.database import value
 from palace_core.errors import PalaceError, describe
 from palace_core.parts import Parts
+from palace_core.pipeline.store import owes_purge
 from palace_core.results import Check
 from palace_core.text import digest
+from palace_core.upkeep.forget import rewrite_files
 from palace_core.upkeep.salvage import salvage
-from palace_core.upkeep.scrub import is_due, scrub
+from palace_core.upkeep.scrub import is_due
 
 _COUNTS = "SELECT wing, room, hall, count(*) FROM drawers GROUP BY 1, 2, 3"
 
@@ -25,7 +27,7 @@ def examine(parts: Parts, fix: bool) -> list[Check]:
         ("model", doctor.model, None),
         ("vectors", doctor.vectors, lambda: parts.embed_missing(parts.embedding())),
         ("store", doctor.store, lambda: parts.feed().sync(rebuild=True)),
-        ("forgetting", doctor.forgetting, partial(scrub, parts.catalog)),
+        ("forgetting", doctor.forgetting, partial(rewrite_files, parts)),
     ]
     checks = []
     for name, check, mend in steps:
@@ -120,4 +122,6 @@ class _Doctor:
         with self.parts.catalog.read() as db:
             if is_due(db):
                 raise PalaceError("a forget was cut short before the text was erased from the disk.")
+            if owes_purge(db):
+                raise PalaceError("the store still has the vectors of forgotten text.")
         return "nothing forgotten is left on the disk"

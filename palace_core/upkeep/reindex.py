@@ -1,7 +1,7 @@
 """Switching a palace's embedder or store. Searches use the old one until the last step."""
 
-from palace_core.catalog import vectors
-from palace_core.catalog.database import get_meta, set_meta, value
+from palace_core.catalog import lookup, vectors
+from palace_core.catalog.database import drop_store_tokens, get_meta, set_meta, value
 from palace_core.parts import Parts
 from palace_core.pipeline.embed import Embedding
 from palace_core.pipeline.report import Progress
@@ -25,7 +25,7 @@ def reindex(parts: Parts, embedder: str | None, store: str | None, progress: Pro
     embedded += parts.embed_missing(parts.embedding(), progress=progress)
     old, new = parts.feed(), parts.feed(store)
     with parts.catalog.read() as db:
-        drawers = int(value(db, "SELECT total(drawers) FROM shelves"))
+        drawers = lookup.drawers_in(db)
     if new is old:
         new.sync(lag=0, rebuild=not embedder)
     elif drawers:
@@ -47,7 +47,7 @@ def _switch_embedder(parts: Parts, name: str, progress: Progress | None) -> int:
     embedded = parts.embed_missing(Embedding(parts.catalog, parts.plugins, name, number), progress=progress)
     with parts.catalog.write() as db:
         if number != vectors.active_embedder(db):
-            db.execute("DELETE FROM meta WHERE key LIKE 'store_token:%'")
+            drop_store_tokens(db)
             db.execute("DELETE FROM vectors WHERE embedder != ?", (number,))
         set_meta(db, "active_embedder", str(number))
         set_meta(db, "embedder", name)

@@ -4,7 +4,7 @@ import sqlite3
 from contextlib import closing
 
 from palace_core.catalog import documents
-from palace_core.catalog.database import Catalog, Db, blank_catalog
+from palace_core.catalog.database import Catalog, Db, blank_catalog, drop_store_tokens
 from palace_core.errors import PalaceError
 
 _NOT_DERIVED = (
@@ -24,7 +24,7 @@ def salvage(catalog: Catalog) -> None:
             for piece in documents.pieces(new, record.id):
                 documents.index_words(new, header, piece)
         new.execute("UPDATE meta SET value = value + 1 WHERE key = 'generation'")
-        new.execute("DELETE FROM meta WHERE key LIKE 'store_token:%'")
+        drop_store_tokens(new)
         new.commit()
         new.backup(old)
 

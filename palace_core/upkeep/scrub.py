@@ -4,30 +4,39 @@ The catalog notes that it is due, so if it is cut short, the next forget, mine o
 """
 
 import shutil
+import sqlite3
 import time
+from contextlib import closing
 
-from palace_core.catalog.database import BACKUPS, Catalog, Db, generation, get_meta, set_meta, value
-from palace_core.errors import log
+from palace_core.catalog import sources
+from palace_core.catalog.database import (
+    BACKUPS,
+    CATALOG,
+    UNSCRUBBED,
+    Catalog,
+    Db,
+    get_meta,
+    mark_unscrubbed,
+    set_meta,
+    value,
+)
+from palace_core.errors import PalaceError, log
 
-_DUE, _REWRITTEN = "unscrubbed", "rewritten"
+_REWRITTEN = "rewritten"
 _WAIT_FOR_READERS_SECONDS = 3
 
 
-def mark_due(db: Db) -> None:
-    set_meta(db, _DUE, str(generation(db)))
-
-
 def is_due(db: Db) -> bool:
-    return get_meta(db, _DUE) is not None
+    return get_meta(db, UNSCRUBBED) is not None
 
 
 def scrub(catalog: Catalog) -> None:
     with catalog.read() as db:
-        due, rewritten = get_meta(db, _DUE), get_meta(db, _REWRITTEN)
+        due, rewritten = get_meta(db, UNSCRUBBED), get_meta(db, _REWRITTEN)
     if due is None:
         return
-    _remove_old_copies(catalog)
     if rewritten != due:
+        _scrub_old_copies(catalog)
         with catalog.write() as db:
             db.execute("INSERT INTO words (words) VALUES ('optimize')")
         with catalog.exclusively() as db:
@@ -36,7 +45,7 @@ def scrub(catalog: Catalog) -> None:
             set_meta(db, _REWRITTEN, due)
     if _empty_log(catalog, _WAIT_FOR_READERS_SECONDS if rewritten != due else 0):
         with catalog.write() as db:
-            db.execute("DELETE FROM meta WHERE key IN (?, ?) AND value = ?", (_DUE, _REWRITTEN, due))
+            db.execute("DELETE FROM meta WHERE key IN (?, ?) AND value = ?", (UNSCRUBBED, _REWRITTEN, due))
     else:
         log.warning(
             "something is still reading the old text. The next mine or forget erases it from the disk."
@@ -55,12 +64,35 @@ def _empty_log(catalog: Catalog, patience: float) -> bool:
         time.sleep(0.05)
 
 
-def _remove_old_copies(catalog: Catalog) -> None:
-    """The catalogs that a migration or a restore set aside hold the text too."""
+def _scrub_old_copies(catalog: Catalog) -> None:
+    """The catalogs that a migration or a restore set aside hold the text too.
+
+    What a restore replaced may be the last copy of other text, so only the forgotten is taken out of it.
+    """
     folder = catalog.folder / BACKUPS
-    for copy in [*folder.glob("format-*.sqlite3*"), *folder.glob("damaged-*")]:
+    useless = [*folder.glob("format-*.sqlite3*"), *folder.glob("damaged-*"), *folder.glob("*.partial")]
+    for file in folder.glob(f"replaced-*/{CATALOG}"):
+        try:
+            _impose(catalog, Catalog(file.parent))
+        except PalaceError as error:
+            if not isinstance(error.__cause__, sqlite3.DatabaseError) or "damaged" not in str(error):
+                raise
+            useless.append(file.parent)
+    for copy in dict.fromkeys(useless):
         log.warning("removing %s, an old copy of the catalog, which holds what was forgotten.", copy)
         if copy.is_dir():
             shutil.rmtree(copy)
         else:
             copy.unlink(missing_ok=True)
+
+
+def _impose(catalog: Catalog, copy: Catalog) -> None:
+    from palace_core.upkeep.impose import Imposer
+
+    with closing(copy), catalog.read() as present:
+        with copy.write() as older:
+            Imposer(present, older).run()
+            sources.blank_reports(older, {source.location for source in sources.sources(older)})
+            mark_unscrubbed(older)
+        shutil.rmtree(copy.folder / "stores", ignore_errors=True)
+        scrub(copy)

@@ -1,5 +1,6 @@
 """Where an export is written: a folder, or a zip if its name ends so."""
 
+import logging
 import shutil
 import tempfile
 import zipfile
@@ -58,9 +59,14 @@ def _move(stage: Path, files: list[Path], destination: Path, stale: str | None) 
     for file in files:
         (destination / file).parent.mkdir(exist_ok=True)
         shutil.move(stage / file, destination / file)
-    for file in old - {destination / file for file in files}:
-        if not file.parent.is_symlink() and _is_own_file(file):
-            file.unlink()
+    left = old - {destination / file for file in files}
+    stale_files = [file for file in left if not file.parent.is_symlink() and _is_own_file(file)]
+    for file in stale_files:
+        file.unlink()
+    if stale_files:
+        logging.getLogger("palace").warning(
+            "removed %d files of the last export from %s.", len(stale_files), destination
+        )
 
 
 def _is_own_file(file: Path) -> bool:

@@ -42,7 +42,17 @@ def memberships(channel: Channel, workspace: Workspace, dated: set[str]) -> Iter
     """The members whose joining no message dates."""
     for member in channel.members if not channel.is_direct else ():
         if member not in dated and member in workspace.users:
-            yield Statement(subject=workspace.users[member], predicate="member_of", object=f"#{channel.name}")
+            yield _membership(workspace.users[member], channel, workspace)
+
+
+def _membership(person: str, channel: Channel, workspace: Workspace) -> Statement:
+    return Statement(
+        subject=person, predicate="member_of", object=f"#{channel.name}", scope=_key(channel, workspace)
+    )
+
+
+def _key(channel: Channel, workspace: Workspace) -> str:
+    return f"slack:{channel.id or f'{workspace.team}#{folded(channel.name)}'}"
 
 
 class ChannelReader:
@@ -84,13 +94,8 @@ class ChannelReader:
         yield from self._documents(None)
         if not self.channel.is_direct:
             for time, user, joins in sorted(self._moves):
-                yield Statement(
-                    subject=self._users.get(user, user),
-                    predicate="member_of",
-                    object=f"#{self.channel.name}",
-                    valid_from=time if joins else None,
-                    valid_to=None if joins else time,
-                )
+                stated = _membership(self._users.get(user, user), self.channel, self._workspace)
+                yield stated.model_copy(update={"valid_from" if joins else "valid_to": time})
         yield from self._tally.skips(path)
 
     @property
@@ -160,7 +165,7 @@ class ChannelReader:
 
     def _head(self, time: datetime) -> Document:
         channel, team, day = self.channel, self._workspace.team, time.date().isoformat()
-        key = f"slack:{channel.id or f'{team}#{folded(channel.name)}'}:{day}"
+        key = f"{_key(channel, self._workspace)}:{day}"
         if key in self._heads:
             return self._heads[key]
         name = label = channel.name

@@ -1,9 +1,12 @@
-"""Ways out of the palace that need no other program."""
+"""Ways out of the palace that need no other program, and the way back in."""
 
 from palace_core import Registry, hookimpl
 
 
 @hookimpl
 def palace_register(registry: Registry) -> None:
-    registry.add_exporter("jsonl", "palace_plugins.exporters.jsonl:JsonLines")
-    registry.add_exporter("markdown", "palace_plugins.exporters.markdown:MarkdownTree")
+    registry.add_exporter("jsonl", f"{__name__}.jsonl:JsonLines")
+    registry.add_exporter("markdown", f"{__name__}.markdown:MarkdownTree")
+    for name, what in (("jsonl", "JSON lines"), ("markdown", "Markdown")):
+        summary = f"Bring back the notes, diaries and facts of an export to {what}."
+        registry.add_command(f"import {name}", f"{__name__}.importer:import_export", summary)

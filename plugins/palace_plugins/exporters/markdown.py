@@ -3,37 +3,69 @@
 import json
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import suppress
+from contextlib import closing
 from itertools import groupby, pairwise
 from pathlib import Path
 from typing import TextIO
 
-from palace_core import Drawer, PalaceError, StoredDocument, UsageError, slug
+from palace_core import Drawer, Fact, Memory, StoredDocument, UsageError, json_text, printable, slug
+from palace_plugins.exporters.lines import WRITTEN, lines
+from palace_plugins.exporters.vault import Vault
 
-# Lists the files of the last export, so that only those are ever replaced or removed.
-_MANIFEST = ".palace-export.json"
+SIDECAR = ".palace-memory.jsonl"
+"""What `palace import markdown` reads: the pages do not say all that a note or a fact is."""
 _RESERVED_ON_WINDOWS = re.compile(r"con|prn|aux|nul|(com|lpt)\d")
 
 
 class MarkdownTree:
-    def export(self, documents: Iterable[StoredDocument], destination: Path | None, out: TextIO) -> int:
+    def export(
+        self,
+        documents: Iterable[StoredDocument],
+        destination: Path | None,
+        out: TextIO,
+        memory: Memory | None = None,
+    ) -> int:
         if destination is None:
             raise UsageError("the markdown format writes a folder: `palace export --format markdown DIR`.")
-        destination.mkdir(parents=True, exist_ok=True)
-        root, written, current = destination.resolve(), 0, set()
-        for document in documents:
-            written += 1
-            for name, page in _pages(document):
-                current.add(name)
-                _write_if_changed(_inside(root, name), page.encode())
-        for name in _listed(root) - current:
-            with suppress(OSError, PalaceError):
-                file = _inside(root, name)
-                file.unlink()
-                for folder in (file.parent, file.parent.parent):
-                    folder.rmdir()
-        _write_if_changed(_inside(root, _MANIFEST), json.dumps(sorted(current), indent=0).encode())
+        written, notes, memory = 0, [], memory or Memory()
+        with closing(Vault(destination)) as vault:
+            for document in documents:
+                written += 1
+                notes += [document] if document.kind in WRITTEN else []
+                for name, page in _pages(document):
+                    vault.write(name, page)
+            if page := _memory_page(memory):
+                vault.write("memory.md", page)
+            unmined = memory.model_copy(update={"mined_facts": ()})
+            vault.write(
+                SIDECAR, "".join(json_text(line) + "\n" for line in lines(notes, unmined, always=True))
+            )
+            vault.sweep()
         return written
+
+
+def _memory_page(memory: Memory) -> str:
+    sections = {
+        "Identity": memory.identity.splitlines(),
+        "Facts": map(_fact, memory.facts),
+        "Aliases": (f"{each.alias} → {each.entity}" for each in memory.aliases),
+        "Tunnels": (f"{t.wing}/{t.room} ↔ {t.other_wing}/{t.other_room} {t.label}" for t in memory.links),
+        "Agents": (f"{each.name} ({each.wing}) {each.focus}" for each in memory.agents),
+        "Facts that sources state": map(_fact, memory.mined_facts),
+    }
+    listed = {title: [_item(item) for item in items if item.strip()] for title, items in sections.items()}
+    return "\n".join(f"# {title}\n\n{''.join(items)}" for title, items in listed.items() if items)
+
+
+def _fact(fact: Fact) -> str:
+    bounds = (("from", fact.valid_from), ("until", fact.valid_to))
+    more = [f"{word} {time[:10]}" for word, time in bounds if time]
+    more += [f"{word} {name}" for word, name in (("drawer", fact.drawer), ("source", fact.source)) if name]
+    return f"{fact.subject} → {fact.predicate} → {fact.object}" + (f" ({', '.join(more)})" if more else "")
+
+
+def _item(text: str) -> str:
+    return "- " + re.sub(r"[\\`*<\[]", r"\\\g<0>", printable(" ".join(text.split()))) + "\n"
 
 
 def _pages(document: StoredDocument) -> Iterator[tuple[str, str]]:
@@ -75,23 +107,3 @@ def _body(drawers: Sequence[Drawer]) -> str:
 def _safe(name: str) -> str:
     safe = slug(name) or "unnamed"
     return f"{safe}_" if _RESERVED_ON_WINDOWS.fullmatch(safe) else safe[:56]
-
-
-def _inside(root: Path, name: str) -> Path:
-    file = root / name
-    if not file.resolve().is_relative_to(root):
-        raise PalaceError(f"{file} leads out of the export's folder. Remove that link, or export elsewhere.")
-    return file
-
-
-def _listed(root: Path) -> set[str]:
-    try:
-        return {name for name in json.loads((root / _MANIFEST).read_bytes()) if str(name).count("/") == 2}
-    except (OSError, ValueError, TypeError):
-        return set()
-
-
-def _write_if_changed(file: Path, data: bytes) -> None:
-    if not file.is_file() or file.read_bytes() != data:
-        file.parent.mkdir(parents=True, exist_ok=True)
-        file.write_bytes(data)

@@ -1,11 +1,12 @@
 """The tools that open, list, add, correct and delete drawers."""
 
+import re
 from collections.abc import Iterable
 from typing import Annotated
 
 from pydantic import Field
 
-from palace_core import Drawer, Note, Palace, UsageError
+from palace_core import Drawer, Note, Palace, StoredDocument, UsageError
 from palace_plugins.mcp.arguments import (
     Limit,
     Offset,
@@ -19,6 +20,8 @@ from palace_plugins.mcp.replies import PAGE_BYTES, Paged, Quoting, Reply, clip, 
 
 _COUNTED, _LISTED = 10_000, 200
 _SIDE_BYTES = 4500
+_WORD = re.compile(r"[A-Za-z0-9]+|\w")
+_REST_KEPT = "only this drawer of the note was replaced; whole=true replaces all of it"
 
 
 class Neighbour(Reply):
@@ -65,6 +68,8 @@ class Filed(Reply):
 class Deleted(Reply):
     success: bool
     drawer_id: str
+    cited_by: list[str] | None = None
+    more: str | None = None
 
 
 def get_drawer(
@@ -171,20 +176,46 @@ def update_drawer(
     wing: str | None = None,
     room: str | None = None,
     hall: str | None = None,
+    whole: bool | None = None,
 ) -> Filed:
-    """Correct or move a drawer. content replaces its text (all of a note), and the drawer_id may change."""
+    """Correct or move a drawer. content replaces its text, or with whole=true all of a long note. The
+    drawer_id may change."""
     drawer = named_drawer(palace, drawer_id)
     if content is None and not (wing or room or hall):
         raise UsageError("say what to change: content, wing, room or hall.")
     hall = known_hall(palace, hall)
-    return _filed(palace.update(drawer.id, text=content, wing=wing or None, room=room or None, hall=hall))
+    document = palace.document(drawer.id)
+    in_part = content is not None and document.kind in ("note", "diary") and len(document.drawers) > 1
+    if in_part and whole is None:
+        whole = _restates(content or "", document, drawer)
+    target = document.id if in_part and whole else drawer.id
+    changed = palace.update(target, text=content, wing=wing or None, room=room or None, hall=hall)
+    return _filed(changed, _REST_KEPT if in_part and not whole else None)
 
 
-def delete_drawer(palace: Palace, drawer_id: str) -> Deleted:
-    """Erase a drawer (all of a note) for good. Mining does not bring it back."""
+def _restates(content: str, note: StoredDocument, drawer: Drawer) -> bool:
+    """get_drawer opens a note whole, so an agent may well send all of it back, edited."""
+
+    def triples(text: str) -> set[tuple[str, ...]]:
+        words = _WORD.findall(text)
+        return set(zip(words, words[1:], words[2:], strict=False))
+
+    own, given = triples(drawer.text), triples(content)
+    others = [triples(other.text) - own for other in note.drawers if other.id != drawer.id]
+    return any(others) and all(2 * len(other & given) >= len(other) for other in others)
+
+
+def delete_drawer(palace: Palace, drawer_id: str, facts: bool = False) -> Deleted:
+    """Erase a drawer (all of a note) for good; with facts=true, the facts that cite it too. Mining does
+    not bring it back."""
     drawer = named_drawer(palace, drawer_id)
-    palace.forget(drawer.id)
-    return Deleted(success=True, drawer_id=drawer.id)
+    citing = palace.forget(drawer.id, facts=facts).facts
+    return Deleted(
+        success=True,
+        drawer_id=drawer.id,
+        cited_by=fitting(f"{f.subject} → {f.predicate} → {f.object} ({f.id})" for f in citing) or None,
+        more="These facts stay; kg_forget erases one by its id." if citing and not facts else None,
+    )
 
 
 def _neighbours(drawers: Iterable[Drawer]) -> list[Neighbour]:

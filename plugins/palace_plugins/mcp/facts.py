@@ -182,10 +182,17 @@ def kg_invalidate(
 
 
 def kg_supersede(
-    palace: Palace, subject: str, predicate: str, old_object: str, new_object: str, at: str | None = None
+    palace: Palace,
+    subject: str,
+    predicate: str,
+    old_object: str,
+    new_object: str,
+    at: str | None = None,
+    source_drawer_id: str | None = None,
 ) -> Recorded:
     """End a fact and start its successor at one instant: now, or the date `at`."""
-    return _recorded(palace.facts.supersede(subject, predicate, old_object, new_object, at=at))
+    drawer = named_drawer(palace, source_drawer_id).id if source_drawer_id else None
+    return _recorded(palace.facts.supersede(subject, predicate, old_object, new_object, at=at, drawer=drawer))
 
 
 def kg_alias(palace: Palace, entity: str, alias: str) -> Done:

@@ -8,9 +8,10 @@ from collections.abc import Callable, Sequence
 from datetime import UTC, datetime
 from typing import Any
 
-from palace_core import Fact, Palace, PalaceError
+from palace_core import Fact, NotFoundError, Palace, PalaceError
 from palace_plugins.mempalace.report import Report
 
+FORGOTTEN = "forgotten in this palace"
 Triple = dict[str, Any]
 _PERIOD = re.compile(r"(\d{4})(?:-(\d\d?)(?:-(\d\d?))?)?")
 
@@ -56,8 +57,11 @@ def import_facts(
                 confidence=1.0 if triple.get("confidence") is None else float(triple["confidence"]),
                 single=False,
                 recorded_at=recorded,
+                revive=False,
             )
             report.facts.count(change.new)
+        except NotFoundError:
+            report.skipped[FORGOTTEN] += 1
         except (PalaceError, ValueError, OverflowError) as error:
             said = " ".join(part[:80] for part in parts)
             report.failures.append(

@@ -3,7 +3,7 @@
 import json
 import re
 import sys
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from datetime import datetime, timedelta
@@ -96,7 +96,8 @@ class _Import:
                 else:
                     yield note
 
-        written = self.palace.add_all(new())
+        written = self.palace.add_all(new(), revive=False)
+        self.report.skipped += Counter({graph.FORGOTTEN: written.skipped})
         tally.added += written.added
         tally.unchanged += written.unchanged + written.updated
 
@@ -114,7 +115,9 @@ class _Import:
     def _drawer_of(self, old_id: str) -> str | None:
         """Adding a note again changes nothing, and gives its drawer."""
         note = self._cited.get(_whole(old_id))
-        return self.palace.add(note.text, note.wing, note.room, source=note.source).id if note else None
+        if not note or self.palace.add_all([note], revive=False).skipped:
+            return None
+        return self.palace.add(note.text, note.wing, note.room, source=note.source).id
 
     def _tunnels(self, file: Path) -> None:
         try:

@@ -5,7 +5,10 @@ import stat
 import unicodedata
 import zipfile
 from collections import defaultdict
+from collections.abc import Container, Iterator
 from contextlib import ExitStack, suppress
+from itertools import chain, count
+from pathlib import PurePosixPath
 from typing import IO
 
 from palace_core import Entry, PalaceError
@@ -16,7 +19,7 @@ MAX_NESTING = 3
 MAX_RATIO = 500
 RATIO_APPLIES_FROM = 64 * 2**20
 _IN_MEMORY_BYTES = 128 * 2**20
-_UTF8_NAME, _ENCRYPTED = 0x800, 0x1
+_UTF8_NAME, _ENCRYPTED, _DOS_FOLDER = 0x800, 0x1, 0x10
 
 
 def is_clutter(name: str) -> bool:
@@ -44,19 +47,27 @@ class Archive:
         self._folders = self._index()
 
     def _index(self) -> dict[str, dict[str, zipfile.ZipInfo | None]]:
-        members = [info for info in self.zip.infolist() if not info.is_dir()]
+        members = [info for info in self.zip.infolist() if not _is_folder(info)]
         if len(members) > MAX_MEMBERS:
             raise PalaceError(f"it holds over {MAX_MEMBERS:,} files; unpack it and mine the folder")
         self.outermost._expanded += sum(info.file_size for info in members)
         if _is_bomb(self.outermost._expanded, self.outermost._packed):
             raise PalaceError(_BOMB)
         folders: dict[str, dict[str, zipfile.ZipInfo | None]] = defaultdict(dict)
+        files: list[tuple[list[str], zipfile.ZipInfo]] = []
         for info in members:
             parts = [part for part in _name(info).split("/") if part not in ("", ".", "..")]
             if len(parts) > 100:
                 raise PalaceError("its folders are nested more than 100 deep; unpack what you need")
-            for depth, part in enumerate(parts):
-                folders["/".join(parts[:depth])][part] = info if depth == len(parts) - 1 else None
+            for depth, part in enumerate(parts[:-1]):
+                folders["/".join(parts[:depth])][part] = None
+            files += [(parts, info)] if parts else []
+        repeats: dict[tuple[str, ...], Iterator[int]] = defaultdict(lambda: count(2))
+        for (*folder, name), info in files:
+            listing = folders["/".join(folder)]
+            numbers = repeats[*folder, name] if name in listing else iter(())
+            if name not in listing or info.file_size:  # an empty file of a folder's name is that folder
+                listing[_free_name(name, listing, numbers)] = info
         return folders
 
     def entries(self, parent: Entry, folder: str) -> list[Entry]:
@@ -104,6 +115,19 @@ _BOMB = (
     f"it expands past the limits for a zip ({MAX_RATIO} times its size, {MAX_MEMBER_BYTES >> 30} GB a file);"
     " if you trust it, unpack it and mine the folder"
 )
+
+
+def _is_folder(info: zipfile.ZipInfo) -> bool:
+    """Windows tools end a folder's entry with a backslash, or give it only a folder's attributes."""
+    marked = info.external_attr & _DOS_FOLDER or stat.S_ISDIR(info.external_attr >> 16)
+    return not info.file_size and (bool(marked) or _name(info).endswith("/"))
+
+
+def _free_name(name: str, listing: Container[str], numbers: Iterator[int]) -> str:
+    """A zip can hold two things of one name, and neither may hide the other."""
+    path = PurePosixPath(name)
+    names = (f"{path.stem} ({number}){path.suffix}" for number in numbers)
+    return next(free for free in chain([name], names) if free not in listing)
 
 
 def _is_bomb(expanded: int, packed: int) -> bool:

@@ -21,6 +21,8 @@ class Walk:
     closer: ExitStack
     palace: Path | None = None
     honours_ignores: bool = False
+    around: IgnoreRules | None = None
+    """The rules of the folders above the root."""
 
 
 class DiskEntry(Entry):
@@ -68,7 +70,7 @@ class DiskEntry(Entry):
         """The rules for this folder's children."""
         if self._rules is None:
             inherited = self.parent.ignore_rules() if isinstance(self.parent, DiskEntry) else None
-            self._rules = inherited or IgnoreRules()
+            self._rules = inherited or self._walk.around or IgnoreRules()
             for name in (".git/info/exclude", ".gitignore") if self._walk.honours_ignores else ():
                 patterns = DiskEntry(self.file / name, self._walk)
                 if patterns.file.is_file() and not patterns.skip:

@@ -3,11 +3,14 @@
 import zipfile
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
+from functools import partial
 from pathlib import Path
 
 from palace_core import Entry, PalaceError, Scope, Tree
 from palace_plugins.sources.archive import Archive
 from palace_plugins.sources.disk import DiskEntry, Walk
+from palace_plugins.sources.ignore import IgnoreRules
+from palace_plugins.sources.lineage import lineage
 from palace_plugins.sources.repository import head_commit, project_name, remote_name
 
 _ROOT_MARKERS = ("palace.json", ".git", "mempalace.yaml", "mempalace.yml", "mempal.yaml", "mempal.yml")
@@ -44,15 +47,29 @@ def _tree(target: Path, scope: Scope, closer: ExitStack) -> Tree:
         raise PalaceError(f"{target} is the palace itself. Mine another folder.")
     start.skip = None  # it was asked for by name
     start.is_archive = _is_zip(target)
-    return Tree(chain[0], start, project_name(root), str(target), root, head_commit(root), remote_name(root))
+    name, commit, remote = project_name(root), head_commit(root), remote_name(root)
+    return Tree(chain[0], start, name, str(target), root, commit, remote, partial(lineage, root))
 
 
 def _chain(root: Path, target: Path, scope: Scope, closer: ExitStack) -> list[DiskEntry]:
-    walk = Walk(root, closer, scope.palace, honours_ignores=scope.mirror)
+    around = _ignored_around(root, scope, closer) if scope.mirror else None
+    walk = Walk(root, closer, scope.palace, honours_ignores=scope.mirror, around=around)
     chain = [DiskEntry(root, walk)]
     for part in target.relative_to(root).parts:
         chain.append(DiskEntry(chain[-1].file / part, walk, chain[-1]))
     return chain
+
+
+def _ignored_around(root: Path, scope: Scope, closer: ExitStack) -> IgnoreRules | None:
+    """A `palace.json` makes a project of a repository's subfolder, and git's rules hold there all the same."""
+    above = (parent for parent in root.parents if parent != Path.home())
+    top = next((folder for folder in (root, *above) if (folder / ".git").exists()), root)
+    if top == root:
+        return None
+    *outer, own = _chain(top, root, scope, closer)
+    if own.skip or any(entry.skip for entry in outer):
+        return None
+    return outer[-1].ignore_rules().seen_from(own.path)
 
 
 def _project_root(folder: Path, scope: Scope) -> Path:

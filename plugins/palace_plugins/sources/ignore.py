@@ -15,16 +15,23 @@ _TOOL_FOLDERS = frozenset([*_TOOL_CACHES, "node_modules", ".obsidian", ".trash"]
 class IgnoreRules:
     layers: "tuple[tuple[str, GitIgnoreSpec], ...]" = ()
     """Deepest first: the folder that the patterns are relative to, and the patterns."""
+    lead: str = ""
+    """What to put before a path, if the rules began above the root that it is relative to."""
+
+    def seen_from(self, folder: str) -> "IgnoreRules":
+        return IgnoreRules(self.layers, f"{folder}/")
 
     def extended(self, folder: str, patterns: str) -> "IgnoreRules":
         from pathspec import GitIgnoreSpec
 
         spec = GitIgnoreSpec.from_lines(line for line in patterns.split("\n") if _is_pattern(line))
-        return IgnoreRules(((f"{folder}/" if folder else "", spec), *self.layers))
+        return IgnoreRules(((self.lead + (f"{folder}/" if folder else ""), spec), *self.layers), self.lead)
 
     def reason(self, path: str, is_dir: bool) -> str | None:
         for prefix, spec in self.layers:
-            ignored = spec.check_file(path.removeprefix(prefix) + ("/" if is_dir else "")).include
+            ignored = spec.check_file(
+                (self.lead + path).removeprefix(prefix) + ("/" if is_dir else "")
+            ).include
             if ignored is not None:
                 return "ignored by .gitignore" if ignored else None
         return "a tool's own folder" if is_dir and path.rpartition("/")[2] in _TOOL_FOLDERS else None

@@ -1,8 +1,10 @@
 """What a git checkout says about itself. Its files are read as text, so none of its config runs."""
 
+import os
 import re
 from contextlib import suppress
 from pathlib import Path
+from urllib.parse import unquote
 
 _ORIGIN = re.compile(r'^\s*\[remote "origin"\][^\[]*?^\s*url\s*=\s*(.+?)\s*$', re.MULTILINE)
 
@@ -17,18 +19,26 @@ def project_name(root: Path) -> str:
 
 
 def remote_name(root: Path) -> str:
-    """`owner/name`, the same over https and ssh. A clone of a local folder has none."""
-    hosted = re.match(r"(?:(?:https?|ssh|git)://[^/]+/|[\w.-]+@[\w.-]+:)(.+?)(?:\.git)?/*$", _origin(root))
-    return hosted[1].lower() if hosted else ""
+    """`owner/name`, the same over https and ssh. For a clone of a local folder, `file:` and that folder."""
+    origin = _origin(root)
+    if hosted := re.match(r"(?:(?:https?|ssh|git)://[^/]+/|[\w.-]+@[\w.-]+:)(.+?)(?:\.git)?/*$", origin):
+        return hosted[1].lower()
+    folder = unquote(origin.removeprefix("file://")) if origin.startswith("file://") else origin
+    return origin and f"file:{os.path.realpath(root / folder).removesuffix(f'{os.sep}.git')}"
+
+
+def branch(root: Path) -> str | None:
+    head = _read(git_folders(root)[0] / "HEAD")
+    return head.removeprefix("ref: ") if head.startswith("ref: ") else None
 
 
 def _origin(root: Path) -> str:
-    origin = _ORIGIN.search(_read(_git_folders(root)[1] / "config"))
+    origin = _ORIGIN.search(_read(git_folders(root)[1] / "config"))
     return origin[1] if origin else ""
 
 
 def head_commit(root: Path) -> str | None:
-    own, common = _git_folders(root)
+    own, common = git_folders(root)
     head = _read(own / "HEAD")
     if head.startswith("ref: "):
         ref = head.removeprefix("ref: ")
@@ -37,7 +47,7 @@ def head_commit(root: Path) -> str | None:
     return head if re.fullmatch(r"[0-9a-f]{40,64}", head) else None
 
 
-def _git_folders(root: Path) -> tuple[Path, Path]:
+def git_folders(root: Path) -> tuple[Path, Path]:
     """A worktree's own git folder, and the one it shares with the main checkout."""
     link = _read(root / ".git")
     own = root / link.removeprefix("gitdir: ") if link else root / ".git"

@@ -80,6 +80,11 @@ class PgvectorStore:
             cursor.execute(self._sql("DROP TABLE IF EXISTS {table}"))  # the dimensions may have changed
             self._create(cursor)
 
+    def purge(self) -> None:
+        """A deleted row stays readable in the table's files until they are written anew."""
+        with self._connected() as connection:
+            connection.execute(self._sql("VACUUM FULL {table}"))
+
     def _create(self, cursor: "Cursor[Any]") -> None:
         cursor.execute(self._sql(_TABLE))
         if self._place.dimensions <= _WIDEST_INDEX:
@@ -92,6 +97,11 @@ class PgvectorStore:
 
     @contextmanager
     def _transaction(self) -> Iterator["Cursor[Any]"]:
+        with self._connected() as connection, connection.transaction(), connection.cursor() as cursor:
+            yield cursor
+
+    @contextmanager
+    def _connected(self) -> Iterator["Connection[Any]"]:
         """Faults that a rebuild would not mend are raised as `UnavailableError`."""
         try:
             import psycopg
@@ -101,8 +111,7 @@ class PgvectorStore:
             ) from None
         try:
             self._connection = self._connection or self._connect()
-            with self._connection.transaction(), self._connection.cursor() as cursor:
-                yield cursor
+            yield self._connection
         except (
             psycopg.OperationalError,
             psycopg.NotSupportedError,

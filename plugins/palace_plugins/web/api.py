@@ -96,9 +96,15 @@ def rename_room(palace: Palace, /, *, wing: Name, old: Name, new: Name) -> objec
 
 @checked
 def forget(
-    palace: Palace, /, *, id: Name | None = None, wing: Name | None = None, dry_run: bool = False
+    palace: Palace,
+    /,
+    *,
+    id: Name | None = None,
+    wing: Name | None = None,
+    dry_run: bool = False,
+    facts: bool = False,
 ) -> object:
-    return palace.forget(id, wing=wing, dry_run=dry_run)
+    return palace.forget(id, wing=wing, dry_run=dry_run, facts=facts)
 
 
 @checked

@@ -124,8 +124,19 @@ export async function forget(target, afterDrawer) {
   if (!found) return;
   const what = found.kind === "drawer" ? "this drawer" : `the ${found.kind} “${found.name}”`;
   const warning = `This erases ${counted(found.drawers, "drawer")} from the palace for good, and later mines leave the text out. Your own files are not touched.`;
-  dialog(`Forget ${what}?`, h("p", null, warning), h("button.danger", null, "Forget"), async () => {
-    await correct("forget", target);
+  const citing = found.facts.length > 0 && [
+    h("p", null, `It is cited by ${counted(found.facts.length, "fact")}:`),
+    h(
+      "ul.citing",
+      null,
+      found.facts.map(({ subject, predicate, object }) => h("li", null, `${subject} → ${predicate} → ${object}`)),
+    ),
+    h("label.choice", null, h("input", { type: "checkbox", name: "facts" }), "Erase what cites it too"),
+  ];
+  const dropped = found.sources.map((source) => h("p.quiet", null, `palace sync will no longer follow ${source}.`));
+  const fields = [h("p", null, warning), citing, dropped];
+  dialog(`Forget ${what}?`, fields, h("button.danger", null, "Forget"), async ({ facts }) => {
+    await correct("forget", { ...target, facts: Boolean(facts) });
     return [`Forgot ${counted(found.drawers, "drawer")}.`, (found.kind === "drawer" && afterDrawer) || href("map")];
   });
 }

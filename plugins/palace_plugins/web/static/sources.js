@@ -46,6 +46,10 @@ function origin({ location, mode, wing, mined_at, report }) {
     [...Map.groupBy(items, (item) => item.reason)]
       .sort((a, b) => total(b[1]) - total(a[1]))
       .map(([why, its]) => reason(`${number(total(its))} ${verb}:`, why, its));
+  const removed = report.removals.map(({ path, now }) => ({
+    path,
+    reason: now ? "it moved to another name or source" : "it left the source",
+  }));
   const unlisted = report.skipped - total(report.skips);
   return h(
     "section.origin",
@@ -55,6 +59,7 @@ function origin({ location, mode, wing, mined_at, report }) {
     h("dl", null, COUNTS.map(count)),
     [report.nothing_to_mine, ...report.warnings].map((warning) => warning && h("p.fault", null, warning)),
     byReason(report.failures, "failed"),
+    byReason(removed, "removed"),
     byReason(report.skips, "skipped"),
     unlisted > 0 && h("p.quiet", null, `${number(unlisted)} more were skipped, and are not listed.`),
     Object.entries(report.left_out).map(([why, n]) =>

@@ -1,0 +1,113 @@
+"""The projects that a palace knows, and the sources that `sync` follows."""
+
+from typing import NamedTuple
+
+from palace_core.catalog.database import Db, value
+
+
+class ProjectRow(NamedTuple):
+    id: str
+    name: str
+    wing: str
+    folder: str | None
+    remote: str
+    location: str
+    """Where it was last mined from. For a zip or a URL, this is all the place it has."""
+    commit_id: str | None
+
+    @property
+    def place(self) -> str:
+        return self.folder or self.location
+
+
+class SourceRow(NamedTuple):
+    location: str
+    mode: str
+    project: str
+    """Empty if it has brought only exports, which belong to no project."""
+    subtree: str
+    mirror: bool
+    wing: str | None
+    format: str | None
+    asked: int
+    """Rises in the order in which the user last named the sources. `sync` leaves it alone."""
+    mined_at: str
+    config: str
+    report: str
+
+    @property
+    def key(self) -> tuple[str, str]:
+        return self.location, self.mode
+
+
+def projects(db: Db, where: str = "1", *parameters: object) -> list[ProjectRow]:
+    sql = f"SELECT {', '.join(ProjectRow._fields)} FROM projects WHERE {where} ORDER BY id"
+    return [ProjectRow(*row) for row in db.execute(sql, parameters)]
+
+
+def save_project(db: Db, project: ProjectRow) -> None:
+    db.execute(f"INSERT OR REPLACE INTO projects VALUES ({', '.join('?' * len(project))})", project)
+
+
+def has_documents_in(db: Db, project: str, wing: str) -> bool:
+    return bool(value(db, "SELECT 1 FROM documents WHERE project = ? AND wing = ?", project, wing))
+
+
+def digests(db: Db, project: str) -> tuple[dict[str, str], set[str]]:
+    """Of a project's files, by path; and of those that were forgotten."""
+    held = dict(db.execute("SELECT path, digest FROM documents WHERE project = ?", (project,)))
+    forgotten = db.execute("SELECT digest FROM tracks WHERE project = ? AND forgotten", (project,))
+    return held, {row[0] for row in forgotten}
+
+
+def sources(db: Db, where: str = "1", *parameters: object) -> list[SourceRow]:
+    sql = f"SELECT {', '.join(SourceRow._fields)} FROM sources WHERE {where} ORDER BY location, mode"
+    return [SourceRow(*row) for row in db.execute(sql, parameters)]
+
+
+def source(db: Db, location: str, mode: str) -> SourceRow | None:
+    return next(iter(sources(db, "(location, mode) = (?, ?)", location, mode)), None)
+
+
+def remembered_wing(db: Db, location: str, mode: str | None) -> str | None:
+    """The wing last given for a location, in this mode or else in another."""
+    sql = "SELECT wing FROM sources WHERE location = ? ORDER BY mode IS NOT ?, asked DESC"
+    found: str | None = value(db, sql, location, mode)
+    return found
+
+
+def roots(db: Db) -> list[str]:
+    """The folders that are mirrored whole."""
+    return [row[0] for row in db.execute("SELECT location FROM sources WHERE mirror AND subtree = ''")]
+
+
+def filling_only(db: Db, wing: str) -> list[SourceRow]:
+    """The sources that have brought documents to this wing, or were sent there, and have none in another."""
+    brought = "SELECT 1 FROM documents d WHERE (d.location, d.mode) = (sources.location, sources.mode)"
+    return sources(db, f"(wing = ?1 OR EXISTS ({brought})) AND NOT EXISTS ({brought} AND d.wing != ?1)", wing)
+
+
+def last_asked(db: Db) -> int:
+    return int(value(db, "SELECT max(asked) FROM sources") or 0)
+
+
+def save_source(db: Db, saved: SourceRow) -> None:
+    columns, marks = ", ".join(SourceRow._fields), ", ".join("?" * len(saved))
+    db.execute(f"INSERT OR REPLACE INTO sources ({columns}) VALUES ({marks})", saved)
+
+
+def drop_source(db: Db, dropped: SourceRow) -> None:
+    db.execute("DELETE FROM sources WHERE (location, mode) = (?, ?)", dropped.key)
+
+
+def relocate_documents(db: Db, old: str, new: str) -> None:
+    db.execute("UPDATE documents SET location = ? WHERE location = ?", (new, old))
+
+
+def blank_reports(db: Db, locations: set[str]) -> None:
+    """A source's last report may name a file, or a conversation by its title."""
+    db.executemany(
+        "UPDATE sources SET report = json_remove(report, '$.skips', '$.failures', '$.removals', '$.warnings')"
+        " WHERE location = ?",
+        [(location,) for location in locations],
+    )

@@ -1,0 +1,143 @@
+"""Bringing a backup back. What the user wrote, corrected and forgot since then still holds."""
+
+import secrets
+import sqlite3
+from collections import Counter
+from contextlib import closing
+from datetime import UTC, datetime
+from pathlib import Path
+
+from palace_core.catalog import anchors, corrections, documents, lookup, own
+from palace_core.catalog.database import (
+    BACKUPS,
+    CATALOG,
+    Catalog,
+    Db,
+    drop_store_tokens,
+    generation,
+    is_sound,
+    mark_unscrubbed,
+    migrated_copy,
+    set_meta,
+)
+from palace_core.errors import PalaceError
+from palace_core.results import Loss, Restored
+from palace_core.upkeep.backup import copy_own_files, own_files, write_copy
+from palace_core.upkeep.impose import Imposer
+
+_WRITTEN = ("agents", "identity.txt")
+
+
+def restore(catalog: Catalog, source: Path, force: bool, exact: bool) -> Restored:
+    """The new catalog is made apart, and takes the old one's place in one step."""
+    if not (source / CATALOG).is_file() or source.resolve() == catalog.folder.resolve():
+        raise PalaceError(f"{source} is not a backup of a palace. Give a folder that `palace backup` wrote.")
+    with closing(Catalog(source.absolute(), untouched=True)) as saved, saved.read() as theirs:
+        if not is_sound(theirs):
+            raise PalaceError(f"the backup {source} is damaged. Nothing was changed; try an older one.")
+        draft = migrated_copy(theirs)
+    with closing(draft):
+        aside = _make_way(catalog, force)
+        catalog.create()
+        with catalog.lock("store"), catalog.exclusively() as ours:
+            restored = _prepared(catalog, ours, draft, exact)
+            if not aside and (not lookup.is_empty(ours) or _would_overwrite(catalog.folder, source)):
+                aside = _aside(catalog, "replaced")
+                write_copy(ours, catalog.folder, aside, checked=False)
+            draft.backup(ours)
+    catalog.close()
+    for file in list(own_files(catalog.folder)):
+        if exact or file.parts[0] not in _WRITTEN:
+            (catalog.folder / file).unlink()
+    copy_own_files(source, catalog.folder)
+    return restored.model_copy(update={"copy_at": aside and str(aside)})
+
+
+def _prepared(catalog: Catalog, ours: Db, draft: Db, exact: bool) -> Restored:
+    draft.execute("BEGIN")
+    last, kept, forgotten = max(generation(draft), generation(ours)), 0, 0
+    try:
+        imposer = Imposer(ours, draft)
+        set_meta(draft, "generation", str(last + 1))
+        if not exact:
+            kept = _carry(ours, draft)
+            forgotten = imposer.run()
+            for record in documents.records(draft, "id IN (SELECT document FROM tracks)"):
+                corrections.reapply(draft, record)
+            anchors.drop_dead_citations(draft)
+        removed = _losses(ours, draft)
+    except (sqlite3.DatabaseError, ValueError) as error:
+        if not exact:
+            raise PalaceError(
+                f"{catalog.file} is damaged ({error}), so what was written and forgotten since the backup"
+                " cannot be carried over. Nothing was changed. Add --exact to restore without that."
+            ) from None
+        removed = ()
+    drop_store_tokens(draft)
+    if forgotten or not lookup.is_empty(ours):
+        mark_unscrubbed(draft)
+    draft.commit()
+    return Restored(removed=removed, kept=kept, forgotten=forgotten)
+
+
+def _carry(ours: Db, draft: Db) -> int:
+    """Return how many notes and facts the backup lacked."""
+    own.add_aliases(draft, own.aliases(ours))
+    kept = sum(own.add_fact(draft, fact) for fact in own.facts_of(ours, None, mined=False))
+    own.add_corrections(draft, own.corrections_of(ours, None), overrule=True)
+    own.add_links(draft, own.links(ours, None))
+    corrections.copy_forgotten_wings(ours, draft)
+    for note in documents.records(ours, "kind IN ('note', 'diary') ORDER BY revision"):
+        if not documents.record(draft, note.id):
+            anchors.revive(draft, [note.id])
+            documents.save(draft, note, documents.header(ours, note.id), documents.pieces(ours, note.id))
+            kept += 1
+    return kept
+
+
+def _losses(ours: Db, draft: Db) -> tuple[Loss, ...]:
+    """By the source, the drawers whose text the restored palace does not have."""
+    held = lookup.text_hashes(draft)
+    drawers: Counter[str] = Counter()
+    losing: dict[str, set[str]] = {}
+    for location, wing, document, text_hash in lookup.origins(ours):
+        if text_hash not in held:
+            source = location or f'notes in the wing "{wing}"'
+            drawers[source] += 1
+            losing.setdefault(source, set()).add(document)
+    return tuple(Loss(source=s, documents=len(losing[s]), drawers=n) for s, n in drawers.most_common())
+
+
+def _make_way(catalog: Catalog, force: bool) -> Path | None:
+    """A catalog that cannot be opened is moved aside. Return where to."""
+    try:
+        with catalog.read() as db:
+            empty = lookup.is_empty(db)
+    except PalaceError as error:
+        if not isinstance(error.__cause__, sqlite3.DatabaseError):
+            raise
+        catalog.close()
+        aside = _aside(catalog, "damaged")
+        aside.mkdir(mode=0o700)
+        copy_own_files(catalog.folder, aside)
+        for file in list(catalog.folder.glob(f"{CATALOG}*")):
+            file.replace(aside / file.name)
+        return aside
+    if not (empty or force):
+        raise PalaceError(
+            f"the palace at {catalog.folder} is not empty. Add --force to replace what was mined into it;"
+            " notes, facts and corrections stay. Or restore to another --palace."
+        )
+    return None
+
+
+def _would_overwrite(folder: Path, source: Path) -> bool:
+    theirs = set(own_files(source))
+    return any(
+        f not in theirs or (source / f).read_bytes() != (folder / f).read_bytes() for f in own_files(folder)
+    )
+
+
+def _aside(catalog: Catalog, why: str) -> Path:
+    (catalog.folder / BACKUPS).mkdir(mode=0o700, exist_ok=True)
+    return catalog.folder / BACKUPS / f"{why}-{datetime.now(UTC):%Y%m%d-%H%M%S}-{secrets.token_hex(2)}"
