@@ -45,6 +45,12 @@ def is_sound(db: Db) -> bool:
         return False
 
 
+def wipe_deleted(db: Db) -> None:
+    """The word index keeps deleted terms until it is merged, and the file keeps free pages."""
+    db.execute("INSERT INTO words (words) VALUES ('optimize')")
+    db.execute("VACUUM")
+
+
 def mark_unscrubbed(db: Db) -> None:
     """Something was erased, and can still be read from the files until they are rewritten."""
     set_meta(db, UNSCRUBBED, str(generation(db)))

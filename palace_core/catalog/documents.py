@@ -144,6 +144,10 @@ def quoting(db: Db, conversations: Sequence[str]) -> list[Record]:
     return records(db, f"kind = 'diary' AND instr(source, '#') AND {quotes}", json.dumps(conversations))
 
 
+def make_lasting(db: Db, documents: Iterable[str]) -> None:
+    db.executemany("UPDATE documents SET lasting = 1 WHERE id = ?", [(document,) for document in documents])
+
+
 def mark_stale(db: Db, document: str) -> None:
     db.execute("UPDATE documents SET stale = 1 WHERE id = ?", (document,))
 

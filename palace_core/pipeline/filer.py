@@ -324,7 +324,7 @@ def _save_beside(db: Db, job: Job, old: Record | None) -> None:
     arrival, trail = parsing.arrival, parsing.trail
     if arrival.revive:
         shared = corrections.shared_turns([held.turn for held in parsing.turns])
-        anchors.revive(db, [record.id, *trail.former_ids], shared)
+        anchors.revive(db, [record.id, *trail.former_ids, *filter(None, [trail.renamed_from])], shared)
     if arrival.placed and any(arrival.placed):
         trail.inherit(Track(document=record.id, room=arrival.placed[0], hall=arrival.placed[1]), placed=True)
     trail.save(db, record, parsing.whole_text, parsing.forgettings)

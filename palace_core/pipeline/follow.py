@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path, PurePosixPath
 
 from palace_core.anchors.anchor import Anchor, Track
@@ -126,7 +126,9 @@ class Follower:
                 self._loosened.append(anchor)
 
     def trail(self, db: Db, record: Record, trail: Trail, text: str, old: Record | None) -> Trail:
-        known = self._known = self._known or _Known(db, self.missing, self._loosened)
+        known = self._known = self._known or _Known(
+            db, self.missing, self._loosened, partial(self._is_gone, db)
+        )
         if not known.tracks or trail.forgotten or (old and old.digest == record.digest):
             return trail
         marks = marks_of(text)
@@ -212,14 +214,27 @@ class Follower:
 class _Known:
     """Every followed file, and every loose anchor, read once a mine."""
 
-    def __init__(self, db: Db, missing: Collection[str], loosened: Sequence[Anchor]) -> None:
+    def __init__(
+        self, db: Db, missing: Collection[str], loosened: Sequence[Anchor], is_gone: Callable[[Track], bool]
+    ) -> None:
         self.tracks = anchors.tracks(db, "project != ''")
         self.by_digest: dict[str, list[Track]] = defaultdict(list)
         for track in self.tracks:
             self.by_digest[track.digest].append(track)
         projects = {track.document: track.project for track in self.tracks}
-        loose = {each.id: each for each in (*anchors.loose_anchors(db, missing), *loosened)}
-        settled = {each.origin for each in anchors.anchors(db, "use = 'forget'") if each.id not in loose}
+        # A forgotten file that still lies in its place still has its passages.
+        loose = {each.id: each for each in anchors.loose_anchors(db, missing)}
+        holders = {each.document for each in loose.values()}
+        in_place = {
+            t.document for t in self.tracks if t.forgotten and t.document in holders and not is_gone(t)
+        }
+        loose = {each.id: each for each in loose.values() if each.document not in in_place}
+        loose |= {each.id: each for each in loosened}
+        settled = {
+            each.origin
+            for each in anchors.anchors(db, "use = 'forget' AND turn = ''")
+            if each.id not in loose
+        }
         self.loose = [
             (anchor, projects[anchor.document])
             for anchor in {each.origin: each for each in loose.values()}.values()

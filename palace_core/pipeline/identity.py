@@ -213,11 +213,13 @@ class Recogniser:
         else:
             state = "which is gone" if is_gone(row.place) else "which still exists"
             why = f"has the same name as {row.place}, {state}, and too little shows that they are one project"
+        losses = {"remove": files - same_path, "overwrite": same_path - identical}
+        loss = " and ".join(f"{verb} {count}" for verb, count in losses.items() if count) or "change 0"
         raise PalaceError(
-            f"{self.tree.location} {why}. Taking its place would remove {files - same_path} of the {files}"
-            f' files in the wing "{row.wing}" and overwrite {same_path - identical}, so nothing was changed.\n'
-            "  To keep both, add --separate, and --wing NAME if they should not share that wing.\n"
-            "  To let this one take its place, add --force."
+            f"{self.tree.location} {why}. Nothing was changed.\n"
+            "  To keep both, give this one a --wing of its own, or add --separate to share the wing.\n"
+            f'  To let it take that place, which would {loss} of the {files} files in the wing "{row.wing}",'
+            " add --force."
         )
 
 

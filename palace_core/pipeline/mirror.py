@@ -28,6 +28,7 @@ class Mirror:
             self.by_path[record.path].append(record)
         self._listed = {entry.path for entry in entries}
         self.kept: dict[str, Record] = {}
+        self._missing_by_digest: dict[str, Record] | None = None
         self._spared: set[str] = set()
         self._passed_over: set[str] = set()
 
@@ -51,6 +52,12 @@ class Mirror:
     def missing(self) -> list[Record]:
         return [record for path, held in self.by_path.items() if self.is_missing(path) for record in held]
 
+    def renamed_to(self, content: str) -> list[Record]:
+        """The stored file that is missing, and had these bytes."""
+        if self._missing_by_digest is None:
+            self._missing_by_digest = {record.digest: record for record in self.missing() if record.digest}
+        return [self._missing_by_digest[content]] if content in self._missing_by_digest else []
+
     def leaving(self, db: Db, successors: dict[str, str]) -> list[tuple[Record, str | None]]:
         """Each document that is to go, with the path under which its text goes on, if it does."""
         paths = {record.path for record in self.kept.values()}
@@ -62,10 +69,13 @@ class Mirror:
         for record in unseen:
             if record.path in paths:
                 found.append((record, record.path if record.project != self._own_project else None))
-            elif self._overlap.answers_for(record) and not self._is_anothers(record):
-                now = by_digest.get(record.digest) or grown.get(record.id)
+                continue
+            now = by_digest.get(record.digest) or grown.get(record.id)
+            if self._overlap.answers_for(record) and not self._is_anothers(record):
                 if now or self._is_swept(record):
                     found.append((record, now or successors.get(record.id)))
+            elif now and record.lasting and self._overlap.has_no_file(record.path):
+                found.append((record, now))
         return found
 
     def check_listing(self, location: str, moved: bool) -> None:

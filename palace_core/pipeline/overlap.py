@@ -1,7 +1,8 @@
 """Sources that share files: a folder and its subfolder, or one folder in two modes.
 
 Each file has one owner, and only a source that outranks the owner takes it over, so `sync` settles.
-The deeper source outranks the other; of two in one place, the one that the user named last.
+First comes a source with a `--format`, then one whose mode reads the file for what it is (a transcript as
+talk), then the deeper, and then the one that the user named last.
 """
 
 import json
@@ -11,7 +12,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TypeVar
 
-from palace_core.catalog import documents, sources
+from palace_core.anchors.anchor import Track
+from palace_core.catalog import anchors, documents, sources
 from palace_core.catalog.database import Db
 from palace_core.catalog.documents import Record
 from palace_core.catalog.sources import ProjectRow, SourceRow
@@ -83,11 +85,32 @@ class Overlap:
                     if (path := neighbour.ours(record.path)) is not None and within(path, start):
                         yield record._replace(path=path)
 
+    def tracks(self, db: Db) -> list[Track]:
+        projects = json.dumps([self._project.id, *(neighbour.id for neighbour in self.neighbours)])
+        held = anchors.tracks(db, "project != '' AND project IN (SELECT value FROM json_each(?))", projects)
+        return list(filter(None, map(self.as_ours, held)))
+
+    def as_ours(self, track: Track) -> Track | None:
+        """With its path in this project, or None if it lies elsewhere."""
+        if track.project == self._project.id:
+            return track
+        neighbour = next((each for each in self.neighbours if each.id == track.project), None)
+        path = neighbour and (neighbour.ours(track.path) if track.path else "")
+        return None if path is None else track.model_copy(update={"path": path})
+
+    def covers_all_of(self, project: str) -> bool:
+        start = self._me.subtree
+        inside = (each.id for each in self.neighbours if each.inner and within(each.inner, start))
+        return not start if project == self._project.id else project in inside
+
     def former_ids(self, path: str, index: int) -> list[str]:
         """What the same file is called by the projects around and inside this one."""
         return [
             file_id(n.id, theirs, index) for n in self.neighbours if (theirs := n.theirs(path)) is not None
         ]
+
+    def has_no_file(self, path: str) -> bool:
+        return self._root is not None and is_gone(str(self._root / path))
 
     def owner(self, record: Record) -> SourceRow | None:
         """The other source that answers for a file, if any does."""
@@ -99,21 +122,23 @@ class Overlap:
             return not self._outranks_me(owner)
         return record.project == self._project.id or (record.location, record.mode) in self._before
 
-    def yields_to(self, path: str, kind: str, held: Sequence[Record]) -> SourceRow | None:
-        """The source that is to read a file in place of this one. `kind` is that of our parser for it."""
+    def yields_to(self, path: str, held: Sequence[Record], best_kind: Callable[[], str]) -> SourceRow | None:
+        """The source that is to read a file in place of this one. `best_kind` is its surest parser's."""
         me = self._me
         if held:
-            owner = self.owner(held[0])
-            if owner and owner.mirror != me.mirror and kind not in self._reads(owner.mode):
-                return owner if me.mirror else None  # a transcript stays one, and is not kept as plain text
-            return owner if owner and self._outranks_me(owner) else None
-        able = (
-            source
-            for source, subtree in self._rivals.values()
-            if within(path, subtree) and self._outranks_me(source)
-            if source.mode == me.mode or (source.mirror and me.mirror and kind in self._reads(source.mode))
-        )
-        return max(able, key=_rank, default=None)
+            rivals = list(filter(None, [self.owner(held[0])]))
+        else:  # only one that would surely read it, lest both leave it to the other
+            rivals = [
+                source
+                for source, subtree in self._rivals.values()
+                if within(path, subtree) and (source.mode == me.mode or (source.mirror and me.mirror))
+            ]
+        if not rivals:
+            return None
+        kind = best_kind()
+        rivals = [each for each in rivals if held or each.mode == me.mode or kind in self._reads(each.mode)]
+        best = max([me, *rivals], key=lambda s: (bool(s.format), bool(s.format) or kind in self._reads(s.mode), _rank(s)))
+        return None if best is me else best
 
     def inner_mirrors(self, unread: Collection[str]) -> list[SourceRow]:
         """The folders inside this one that are followed in their own way."""

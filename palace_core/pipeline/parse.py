@@ -1,6 +1,7 @@
 """The parse stage: lists a tree, finds each entry's parser, and runs it."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass, field
 
 from palace_core.entry import Entry
@@ -55,8 +56,14 @@ class Reader:
             for child in () if claim else children:
                 yield from self.listing(child, rules, depth + 1)
 
-    def kind_of(self, parser: Registration) -> str:
-        return str(self.plugins.make("parser", parser.name).kind)
+    def best_kind(self, entry: Entry) -> str:
+        """The kind of the surest parser for an entry, whatever the mode."""
+        found = []
+        for added in self.plugins.added("parser"):
+            with suppress(PalaceError), blamed(added.plugin, f"to sniff {entry.path}"):
+                parser = self.plugins.make("parser", added.name)
+                found.append((float(parser.sniff(entry)), str(parser.kind)))
+        return max(found, default=(0, ""))[1]
 
     def parser_for(self, entry: Entry) -> Registration | Skip | None:
         """The surest parser of this mode; a skip if the entry is for another mode; else None."""
@@ -83,7 +90,7 @@ class Reader:
         return best[1] if best else None
 
     def _mode_for(self, parser: Registration) -> str:
-        kind = self.kind_of(parser)
+        kind = self.plugins.make("parser", parser.name).kind
         miners = [
             (added.name, self.plugins.make("miner", added.name)) for added in self.plugins.added("miner")
         ]

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 
 from palace_core.anchors.anchor import Track
@@ -112,6 +112,7 @@ class _Mine:
         self.export_wing = self.chosen_wing
         self.delegates: dict[tuple[str, str], SourceRow] = {}
         self.left_to_others: list[tuple[str, SourceRow]] = []
+        self.lasting: list[str] = []
         self.undecodable: list[str] = []
         self.done, self.total = 0, sum(entry.size or 1 for entry in self.entries)
 
@@ -189,30 +190,37 @@ class _Mine:
             for each in (file_id(self.project.id, path, 0), *self.overlap.former_ids(path, 0))
         }
 
+    def _covers(self, track: Track) -> bool:
+        """Whether a file lay in what is being mined. A forgotten one has no path to tell by."""
+        if track.path:
+            return within(track.path, self.tree.start.path)
+        return self.overlap.covers_all_of(track.project)
+
     def _is_missing(self, track: Track) -> bool | None:
         if track.document in self.follower.missing:
             return True
-        if track.project != self.project.id:
+        if not (here := self.overlap.as_ours(track)):
             return None
-        if track.path:
-            return self._has_left(track.path)
-        return not self.tree.start.path and track.document not in self._listed_ids
+        if here.path:
+            return self._has_left(here.path)
+        return track.document not in self._listed_ids and (self._covers(here) or None)
 
     def _has_left(self, path: str) -> bool:
         if within(path, self.tree.start.path):
             return self.mirror.is_missing(path)
-        return bool(self.tree.folder) and is_gone(str(Path(self.tree.folder or "", path)))
+        return self.overlap.has_no_file(path)
 
     def _prepare_corrections(self) -> None:
         with self.catalog.read() as db:
-            tracks = {track.document: track for track in anchors.tracks(db, "project = ?", self.project.id)}
+            tracks = {track.document: track for track in self.overlap.tracks(db)}
         if self.request.revive and not self.request.dry_run:
-            start = self.tree.start.path
-            ours = [key for key, track in tracks.items() if within(track.path, start)]
             with self.catalog.write() as db:
-                anchors.revive(db, [*ours, *self._listed_ids])
+                anchors.revive(
+                    db, [*self._listed_ids, *(key for key, t in tracks.items() if self._covers(t))]
+                )
         for entry in self.entries if tracks else ():
-            if (track := tracks.get(file_id(self.project.id, entry.path, 0))) and not entry.is_dir:
+            ids = (file_id(self.project.id, entry.path, 0), *self.overlap.former_ids(entry.path, 0))
+            for track in () if entry.is_dir else filter(None, map(tracks.get, ids)):
                 self._look_ahead(entry, track)
 
     def _look_ahead(self, entry: Entry, track: Track) -> None:
@@ -251,8 +259,10 @@ class _Mine:
         if not isinstance(parser, Registration):
             self.mirror.pass_over([entry.path])
             return self.report._note(parser or Skip(path=entry.path, reason="no parser reads this format"))
-        if other := self.overlap.yields_to(entry.path, self.reader.kind_of(parser), old):
-            self.mirror.spare([entry.path])
+        held = old or self.mirror.renamed_to(content)
+        if other := self.overlap.yields_to(entry.path, held, partial(self.reader.best_kind, entry)):
+            self.mirror.spare([entry.path, *(record.path for record in held)])
+            self.lasting += [] if self.miner.mirror else [record.id for record in held]
             self.left_to_others.append((entry.path, other))
             if self.request.revive or not old or old[0].digest != content:
                 self.delegates[other.key] = other
@@ -313,7 +323,8 @@ class _Mine:
             wing=project.wing,
             project=project.id,
             commit_id=self.tree.commit,
-            lasting=not self.miner.mirror or any(old.lasting for old in held),
+            lasting=not self.miner.mirror
+            or any(old.lasting for old in held or self.mirror.renamed_to(content)),
         )
         if len(held) == 1 and held[0].lasting and held[0].digest != content and not index:
             self._keep_if_replaced(held[0], document)
@@ -402,6 +413,7 @@ class _Mine:
             return
         with self.catalog.write() as db:
             documents.delete(db, gone)
+            documents.make_lasting(db, self.lasting)
             if uncited := anchors.drop_dead_citations(db) if gone else 0:
                 report._warn(
                     f"{uncited} of the facts cited text that was removed. They stay, without a citation."
@@ -430,6 +442,8 @@ class _Mine:
         if objection and not (self.request.force or self.request.dry_run):
             report._note(Failure(path=self.tree.location, reason=objection))
             leaving = [(record, now) for record, now in leaving if now]
+        heirs = {now for record, now in leaving if record.lasting}
+        self.lasting += [record.id for record in mirror.kept.values() if record.path in heirs]
         report.removed, report.removals = len(leaving), removals(db, leaving)
         return [record.id for record, _ in leaving]
 

@@ -16,8 +16,14 @@ from palace_core.pipeline.redact import Redacted
 from palace_core.pipeline.secrets import edited
 from palace_core.text import digest, merged_spans
 
+_MOST_PASSAGES = 200
 
-def erase_document(db: Db, record: Record) -> None:
+
+def erase_document(db: Db, record: Record, passages: bool = False) -> None:
+    """With `passages`, those of a file are known one by one too, in case it is cut up or pasted elsewhere."""
+    pieces, shelf = corrections.shelved(db, record) if passages and record.kind == "file" else ([], None)
+    if shelf and len(pieces) <= _MOST_PASSAGES:
+        anchors.save_anchors(db, [each for at in range(len(pieces)) for each in shelf.anchors(at, "forget")])
     shown = documents.content(db, record.id, "").turns
     track = corrections.tracked(db, record)
     anchors.save_track(

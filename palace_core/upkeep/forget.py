@@ -45,9 +45,9 @@ def forget(parts: Parts, name: str | None, wing: str | None, dry_run: bool, with
 def erase(db: Db, target: Target) -> None:
     if target.drawer:
         erase_drawer(db, target.records[0], target.drawer)
-    for record in (*(() if target.drawer else target.records), *target.quoting):
-        erase_document(db, record)
     is_wing = target.summary.kind == "wing"
+    for record in (*(() if target.drawer else target.records), *target.quoting):
+        erase_document(db, record, passages=not is_wing)
     if is_wing:
         statements.forget_wing(db, target.summary.name)
         corrections.forget_wing(db, target.summary.name)

@@ -46,7 +46,7 @@ class Imposer:
         differs = record.kind == "file" and not (now and now.digest == record.digest)
         text = documents.text(older, record.id) if differs or trail.track else ""
         if differs:
-            trail = self._follower.trail(present, record, trail, text, now)
+            trail = self._follower.trail(present, record, trail, text, old=None)
         if not (trail.track or trail.anchors or trail.offered):
             return 0
         trail.anchors = [

@@ -3,7 +3,9 @@
 import secrets
 import sqlite3
 from collections import Counter
-from contextlib import closing
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
 
@@ -19,11 +21,13 @@ from palace_core.catalog.database import (
     mark_unscrubbed,
     migrated_copy,
     set_meta,
+    wipe_deleted,
 )
-from palace_core.errors import PalaceError
+from palace_core.errors import PalaceError, describe, log
 from palace_core.results import Loss, Restored
 from palace_core.upkeep.backup import copy_own_files, own_files, write_copy
 from palace_core.upkeep.impose import Imposer
+from palace_core.upkeep.scrub import is_due
 
 _WRITTEN = ("agents", "identity.txt")
 
@@ -40,7 +44,7 @@ def restore(catalog: Catalog, source: Path, force: bool, exact: bool) -> Restore
         aside = _make_way(catalog, force)
         catalog.create()
         with catalog.lock("store"), catalog.exclusively() as ours:
-            restored = _prepared(catalog, ours, draft, exact)
+            restored = _prepared(ours, draft, exact)
             if not aside and (not lookup.is_empty(ours) or _would_overwrite(catalog.folder, source)):
                 aside = _aside(catalog, "replaced")
                 write_copy(ours, catalog.folder, aside, checked=False)
@@ -53,44 +57,69 @@ def restore(catalog: Catalog, source: Path, force: bool, exact: bool) -> Restore
     return restored.model_copy(update={"copy_at": aside and str(aside)})
 
 
-def _prepared(catalog: Catalog, ours: Db, draft: Db, exact: bool) -> Restored:
+def _prepared(ours: Db, draft: Db, exact: bool) -> Restored:
     draft.execute("BEGIN")
-    last, kept, forgotten = max(generation(draft), generation(ours)), 0, 0
-    try:
-        imposer = Imposer(ours, draft)
-        set_meta(draft, "generation", str(last + 1))
-        if not exact:
-            kept = _carry(ours, draft)
+    last, damage = max(generation(draft), generation(ours)), _Damage()
+    kept, forgotten, imposer, removed = 0, 0, None, tuple[Loss, ...]()
+    with damage.passed_over():
+        imposer = None if exact else Imposer(ours, draft)
+    set_meta(draft, "generation", str(last + 1))
+    if imposer:
+        kept = _carry(ours, draft, damage)
+        with damage.passed_over():
             forgotten = imposer.run()
-            for record in documents.records(draft, "id IN (SELECT document FROM tracks)"):
-                corrections.reapply(draft, record)
-            anchors.drop_dead_citations(draft)
+        for record in documents.records(draft, "id IN (SELECT document FROM tracks)"):
+            corrections.reapply(draft, record)
+        anchors.drop_dead_citations(draft)
+    with damage.passed_over():
         removed = _losses(ours, draft)
-    except (sqlite3.DatabaseError, ValueError) as error:
-        if not exact:
-            raise PalaceError(
-                f"{catalog.file} is damaged ({error}), so what was written and forgotten since the backup"
-                " cannot be carried over. Nothing was changed. Add --exact to restore without that."
-            ) from None
-        removed = ()
     drop_store_tokens(draft)
-    if forgotten or not lookup.is_empty(ours):
+    if is_due(ours):
         mark_unscrubbed(draft)
     draft.commit()
+    if forgotten:
+        wipe_deleted(draft)
+    if damage.found:
+        log.warning(
+            "the palace was damaged (%s), so some of what was written or forgotten since the backup may not"
+            " have been carried over, and what was removed is not all counted.",
+            damage.found,
+        )
     return Restored(removed=removed, kept=kept, forgotten=forgotten)
 
 
-def _carry(ours: Db, draft: Db) -> int:
+@dataclass
+class _Damage:
+    """A damaged palace is the usual reason to restore, so all that can still be read of it is carried over."""
+
+    found: str = ""
+
+    @contextmanager
+    def passed_over(self) -> Iterator[None]:
+        try:
+            yield
+        except (sqlite3.DatabaseError, ValueError) as error:
+            if getattr(error, "sqlite_errorcode", 0) & 0xFF in (sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR):
+                raise
+            self.found = describe(error)
+
+
+def _carry(ours: Db, draft: Db, damage: _Damage) -> int:
     """Return how many notes and facts the backup lacked."""
-    own.add_aliases(draft, own.aliases(ours))
-    kept = sum(own.add_fact(draft, fact) for fact in own.facts_of(ours, None, mined=False))
-    own.add_corrections(draft, own.corrections_of(ours, None), overrule=True)
-    own.add_links(draft, own.links(ours, None))
-    corrections.copy_forgotten_wings(ours, draft)
-    for note in documents.records(ours, "kind IN ('note', 'diary') ORDER BY revision"):
-        if not documents.record(draft, note.id):
-            anchors.revive(draft, [note.id])
+    kept, notes = 0, []
+    with damage.passed_over():
+        own.add_aliases(draft, own.aliases(ours))
+        kept = sum(own.add_fact(draft, fact) for fact in own.facts_of(ours, None, mined=False))
+    with damage.passed_over():
+        own.add_corrections(draft, own.corrections_of(ours, None), overrule=True)
+        own.add_links(draft, own.links(ours, None))
+        corrections.copy_forgotten_wings(ours, draft)
+    with damage.passed_over():
+        notes = documents.records(ours, "kind IN ('note', 'diary') ORDER BY revision")
+    for note in (note for note in notes if not documents.record(draft, note.id)):
+        with damage.passed_over():
             documents.save(draft, note, documents.header(ours, note.id), documents.pieces(ours, note.id))
+            anchors.revive(draft, [note.id])
             kept += 1
     return kept
 

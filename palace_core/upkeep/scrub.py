@@ -19,6 +19,7 @@ from palace_core.catalog.database import (
     mark_unscrubbed,
     set_meta,
     value,
+    wipe_deleted,
 )
 from palace_core.errors import PalaceError, log
 
@@ -37,10 +38,8 @@ def scrub(catalog: Catalog) -> None:
         return
     if rewritten != due:
         _scrub_old_copies(catalog)
-        with catalog.write() as db:
-            db.execute("INSERT INTO words (words) VALUES ('optimize')")
         with catalog.exclusively() as db:
-            db.execute("VACUUM")
+            wipe_deleted(db)
         with catalog.write() as db:
             set_meta(db, _REWRITTEN, due)
     if _empty_log(catalog, _WAIT_FOR_READERS_SECONDS if rewritten != due else 0):
