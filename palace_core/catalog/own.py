@@ -120,16 +120,13 @@ def add_corrections(db: Db, added: Corrections, overrule: bool) -> None:
     for track in added.tracks:
         if track.document in replaced or track.forgotten:
             anchors.save_track(db, track)
-    held = {anchor.id for anchor in known.anchors}
-    anchors.save_anchors(
-        db,
-        [
-            anchor
-            for anchor in added.anchors
-            if (anchor.document in replaced if anchor.use == "move" else overrule or anchor.id not in held)
-            if not anchor.fact or value(db, "SELECT 1 FROM facts WHERE id = ?", anchor.fact)
-        ],
-    )
+    cited = {anchor.fact for anchor in added.anchors if anchor.fact}
+    anchors.drop_anchors(db, [anchor for anchor in known.anchors if overrule and anchor.fact in cited])
+    held = set() if overrule else {key for anchor in known.anchors for key in (anchor.id, anchor.fact) if key}
+    for anchor in added.anchors:
+        is_new = anchor.document in replaced if anchor.use == "move" else held.isdisjoint((anchor.id, anchor.fact))
+        if is_new and (not anchor.fact or value(db, "SELECT 1 FROM facts WHERE id = ?", anchor.fact)):
+            anchors.save_anchors(db, [anchor])
     for each in added.ended_facts:
         add_fact(db, each.fact, each)
     add_forgotten_facts(db, added.forgotten_facts)

@@ -47,11 +47,11 @@ def drop_source(db: Db, location: str, mode: str | None) -> int:
 def sync(
     parts: Parts, only: str | None, dry_run: bool, force: bool, progress: Progress | None
 ) -> list[MineReport]:
-    """Transcripts go first, so that a mirror of their folder does not take a new one for plain text."""
+    """A folder goes before its subfolders, whose sources it may take the place of."""
     with parts.catalog.read() as db:
         rows = sources.sources(db, "location = coalesce(?, location)", only)
     reports = []
-    for listed in sorted(rows, key=lambda row: (row.mirror, row.asked, row.mined_at)):
+    for listed in sorted(rows, key=lambda row: (len(Path(row.location).parts), row.mirror, row.asked, row.mined_at)):
         with parts.catalog.read() as db:
             row = sources.source(db, *listed.key)  # an earlier one may have taken its place
         if row:

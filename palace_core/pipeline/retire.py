@@ -31,6 +31,9 @@ def retire(db: Db, old: Record) -> None:
     documents.save_turns(db, record.id, documents.held_turns(db, old.id))
     documents.delete(db, [old.id])
     if track := anchors.track(db, old.id):
-        anchors.hand_over(db, old.id, record.id)
+        held = anchors.anchors_in(db, old.id)
+        moved = [each.model_copy(update={"document": record.id}) for each in held if each.use != "forget"]
+        anchors.save_anchors(db, [*moved, *(each.copied_to(record.id) for each in held if each.use == "forget")])
+        anchors.save_track(db, track.model_copy(update={"room": None, "hall": None}))
         anchors.save_track(db, track.model_copy(update={"document": record.id, "path": record.path}))
     corrections.reapply(db, record)
