@@ -97,9 +97,11 @@ class Palace:
 
         A bad file is counted in the report. It raises if the source cannot be opened, if most of its
         files would go, or if it may be a known project or a new one of that name. `force` goes on all
-        the same, as the known project; `separate` makes it a new one. `revive` brings back what was forgotten.
+        the same, as the known project; `separate` makes it a new one. `revive` brings back what was
+        forgotten.
         """
-        from palace_core.pipeline.run import Request, mine
+        from palace_core.pipeline.run import mine
+        from palace_core.pipeline.survey import Request
 
         request = Request(os.fspath(source), mode, wing, format, dry_run, force, revive, progress, separate)
         return mine(self._parts, request)
@@ -327,12 +329,13 @@ class Palace:
         from palace_core.upkeep.corrections import rewrite
 
         old = self.show(id, 0).drawer
-        is_drawer = old.id.startswith(id.strip())
-        was = old.text if is_drawer else self.document(id).content.text
+        whole = self.document(id)
+        is_note = whole.kind in ("note", "diary") and not old.id.startswith(id.strip())
+        target, was = (whole.id, whole.content.text) if is_note else (old.id, old.text)
         if text in (None, was) and wing in (None, old.wing):
-            self.move(old.id if is_drawer else id, room=room or (None if hall else old.room), hall=hall)
+            self.move(target, room=room or (None if hall else old.room), hall=hall)
             return self.show(old.id, 0).drawer
-        return self.show(rewrite(self._parts, id, text, wing, room, hall), 0).drawer
+        return self.show(rewrite(self._parts, target, text, wing, room, hall), 0).drawer
 
     def move(self, id: str, *, room: str | None = None, hall: str | None = None) -> int:
         """Put a drawer or a whole document in another room or hall, for good. Return how many drawers."""
@@ -448,7 +451,7 @@ class Palace:
         backup(self._catalog, Path(destination).expanduser().absolute())
 
     def restore(self, backup: Location, *, force: bool = False, exact: bool = False) -> Restored:
-        """Bring a backup back. A palace that holds anything is replaced only with `force`, and a copy is kept.
+        """Bring a backup back. A palace that holds anything needs `force`, and a copy of it is kept.
 
         Notes, facts, corrections and forgettings made since the backup still hold, unless `exact`.
         """

@@ -11,3 +11,13 @@ def all_text(palace):
 
 def sources(palace):
     return {drawer.source for drawer in drawers(palace)}
+
+
+def drawer_with(palace, words):
+    (found,) = (drawer for drawer in drawers(palace) if words in drawer.text)
+    return found
+
+
+def files_holding(palace, word):
+    files = (file for file in palace.path.rglob("*") if file.is_file())
+    return [file.name for file in files if word.lower().encode() in file.read_bytes().lower()]

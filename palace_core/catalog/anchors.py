@@ -33,7 +33,8 @@ def loose_anchors(db: Db, vanished: Iterable[str]) -> list[Anchor]:
 
 def save_anchors(db: Db, saved: Iterable[Anchor]) -> None:
     db.executemany(
-        "INSERT INTO anchors (id, use, document, turn, shared, fact, lost, body) VALUES (?, ?, ?, ?, ?, ?, ?, ?)"
+        "INSERT INTO anchors (id, use, document, turn, shared, fact, lost, body)"
+        " VALUES (?, ?, ?, ?, ?, ?, ?, ?)"
         " ON CONFLICT (id) DO UPDATE SET (document, turn, lost, body) ="
         " (excluded.document, excluded.turn, excluded.lost, excluded.body)",
         [

@@ -92,7 +92,10 @@ def add_fact(db: Db, fact: Fact, ended: EndedFact | None = None) -> bool:
     if value(db, "SELECT 1 FROM forgotten_facts WHERE mark = ?", fact.id):
         return False
     triple = (entity(db, fact.subject, True), key_of(fact.predicate), entity(db, fact.object, True))
-    same = "id = ? OR (subject, predicate, object, mined) = (?, ?, ?, ?) AND valid_from IS ? AND (valid_to IS ? OR mined AND scope = ?)"
+    same = (
+        "id = ? OR ((subject, predicate, object, mined) = (?, ?, ?, ?) AND valid_from IS ?"
+        " AND (valid_to IS ? OR (mined AND scope = ?)))"
+    )
     which = (fact.id, *triple, bool(ended), fact.valid_from, fact.valid_to, ended and ended.scope)
     if known := value(db, f"SELECT id FROM facts WHERE {same}", *which):
         sql = "UPDATE facts SET valid_to = ?1, ended_at = ?2 WHERE id = ?3 AND coalesce(ended_at, '') < ?2"
@@ -124,7 +127,9 @@ def add_corrections(db: Db, added: Corrections, overrule: bool) -> None:
     anchors.drop_anchors(db, [anchor for anchor in known.anchors if overrule and anchor.fact in cited])
     held = set() if overrule else {key for anchor in known.anchors for key in (anchor.id, anchor.fact) if key}
     for anchor in added.anchors:
-        is_new = anchor.document in replaced if anchor.use == "move" else held.isdisjoint((anchor.id, anchor.fact))
+        is_new = (
+            anchor.document in replaced if anchor.use == "move" else held.isdisjoint((anchor.id, anchor.fact))
+        )
         if is_new and (not anchor.fact or value(db, "SELECT 1 FROM facts WHERE id = ?", anchor.fact)):
             anchors.save_anchors(db, [anchor])
     for each in added.ended_facts:

@@ -193,7 +193,8 @@ def _derive(db: Db, triples: set[Triple], erasing: bool) -> None:
             if twin := next(twins, None):
                 held.remove(twin)
                 db.execute(
-                    "UPDATE facts SET scope = ?, wing = ?, valid_to = iif(ended_at IS NULL, ?, valid_to) WHERE id = ?",
+                    "UPDATE facts SET scope = ?, wing = ?, valid_to = iif(ended_at IS NULL, ?, valid_to)"
+                    " WHERE id = ?",
                     (scope, wing, end, twin["id"]),
                 )
             else:

@@ -134,7 +134,8 @@ def restore(
     done, status = palace.restore(source, force=force, exact=exact), palace.status()
     lines = [f"Restored {palace.path}, which now has {counted(status.drawers, 'drawer')}."]
     lines += [
-        f"  removed {counted(loss.drawers, 'drawer')} of {counted(loss.documents, 'document')} from {loss.source}"
+        f"  removed {counted(loss.drawers, 'drawer')} of {counted(loss.documents, 'document')}"
+        f" from {loss.source}"
         for loss in done.removed
     ]
     if done.kept:

@@ -69,7 +69,7 @@ class Exclusions:
         return "a file of credentials" if self.masks_secrets and is_key_file(entry.name) else None
 
     def hide_in(self, folder: Entry, depth: int) -> None:
-        """A parser that claims a folder lists it itself, so what is excluded there is marked to be skipped."""
+        """A parser that claims a folder lists it itself, so what is excluded there is marked as a skip."""
         inner, children = self.inside(folder), folder.children()
         for child in (child for child in children if not child.skip):
             child.skip = inner.reason(child)

@@ -117,7 +117,7 @@ class Follower:
         self._known: _Known | None = None
 
     def look_ahead(self, db: Db, document: str, text: str) -> None:
-        """Told of each corrected file that changed, before any file is filed: its passages may turn up there."""
+        """Told of each corrected file that changed, before any is filed: its passages may turn up there."""
         marked, track = Marked.of(text), anchors.track(db, document)
         if track and track.sketch and share_found(track.sketch, only_words(marked.marks)) < _RENAMED:
             self._replaced.add(document)
@@ -162,9 +162,8 @@ class Follower:
             else:
                 continue
             ranked.append((track, share))
-        return sorted(
-            reversed(ranked), key=lambda pair: (-pair[1], _name(pair[0].path) != _name(record.path))
-        )
+        ranked.reverse()  # of equals, the latest has the most forgettings
+        return sorted(ranked, key=lambda pair: (-pair[1], _name(pair[0].path) != _name(record.path)))
 
     def _belongs_to_a_twin(self, db: Db, record: Record, track: Track) -> bool:
         """The same bytes were in another file too, which the user left as it was."""

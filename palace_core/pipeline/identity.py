@@ -113,7 +113,7 @@ class Recogniser:
         return place_name(wing) if wing else next((self._wing_of(row) for row in rows if row), self._name)
 
     def _wing_of(self, row: ProjectRow) -> str:
-        """A subfolder goes where the nearest source around it goes, and a renamed project's wing follows it."""
+        """A subfolder goes where the nearest source around it goes. A wing follows its project's name."""
         around = [
             source
             for source in sources.sources(self.db, "project = ? AND mirror AND subtree != ''", row.id)
@@ -160,7 +160,7 @@ class Recogniser:
         cloned = (
             remote in (row.remote, f"{_LOCAL}{row.folder}") or row.remote == f"{_LOCAL}{self.tree.folder}"
         )
-        stated = bool(self.config.project or (remote or row.remote) and cloned)
+        stated = bool(self.config.project or (cloned and (remote or row.remote)))
         return stated or (gone and lineage == "ahead") or self._has_its_files(row)
 
     def _has_its_files(self, row: ProjectRow) -> bool:

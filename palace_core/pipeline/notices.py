@@ -31,4 +31,4 @@ def about_lost(source: str, lost: Sequence[Anchor]) -> Iterator[str]:
             )
         else:
             place = "/".join(filter(None, (anchor.room, anchor.hall)))
-            yield f'{source}: the passage that was moved to "{place}" is no longer there, so nothing follows the move.'
+            yield f'{source}: the passage that was moved to "{place}" is no longer there.'

@@ -53,7 +53,7 @@ class Overlap:
         reads: Callable[[str], Collection[str]],
         unread: Collection[str],
     ) -> None:
-        """`reads` gives a mode's kinds of parser, and `unread` the paths that this mine's listing left out."""
+        """`reads` gives a mode's kinds of parser, and `unread` the paths that the listing left out."""
         self._project, self._me, self._reads = project, me, reads
         self._root = project.tree.folder
         self._old_root = project.known.folder if project.known and project.moved_from else None
@@ -137,7 +137,10 @@ class Overlap:
             return None
         kind = best_kind()
         rivals = [each for each in rivals if held or each.mode == me.mode or kind in self._reads(each.mode)]
-        best = max([me, *rivals], key=lambda s: (bool(s.format), bool(s.format) or kind in self._reads(s.mode), _rank(s)))
+        best = max(
+            [me, *rivals],
+            key=lambda s: (bool(s.format), bool(s.format) or kind in self._reads(s.mode), _rank(s)),
+        )
         return None if best is me else best
 
     def inner_mirrors(self, unread: Collection[str]) -> list[SourceRow]:

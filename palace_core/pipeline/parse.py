@@ -23,6 +23,8 @@ class Reader:
     forced: str | None
     fitting_modes: set[str] = field(default_factory=set)
     """The modes that would read what this one passed over."""
+    left_to_other_modes: set[str] = field(default_factory=set)
+    """The paths of all that."""
 
     def __post_init__(self) -> None:
         self.chain = (
@@ -85,6 +87,7 @@ class Reader:
         ):
             mode = self._mode_for(other[1])
             self.fitting_modes.add(mode)
+            self.left_to_other_modes.add(entry.path or ".")
             what = f'the format "{other[1].name}"' if other[0] >= _SURE else "not a format of this mode"
             return Skip(path=entry.path or ".", reason=f"{what}; --mode {mode} reads it")
         return best[1] if best else None

@@ -17,7 +17,8 @@ from palace_core.pipeline.chains import require_chains
 from palace_core.pipeline.identity import Recogniser
 from palace_core.pipeline.paths import is_gone
 from palace_core.pipeline.report import MineReport, Progress
-from palace_core.pipeline.run import Request, mine
+from palace_core.pipeline.run import mine
+from palace_core.pipeline.survey import Request
 from palace_core.results import KnownSource
 
 
@@ -51,7 +52,9 @@ def sync(
     with parts.catalog.read() as db:
         rows = sources.sources(db, "location = coalesce(?, location)", only)
     reports = []
-    for listed in sorted(rows, key=lambda row: (len(Path(row.location).parts), row.mirror, row.asked, row.mined_at)):
+    for listed in sorted(
+        rows, key=lambda row: (len(Path(row.location).parts), row.mirror, row.asked, row.mined_at)
+    ):
         with parts.catalog.read() as db:
             row = sources.source(db, *listed.key)  # an earlier one may have taken its place
         if row:

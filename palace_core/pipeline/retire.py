@@ -9,6 +9,7 @@ from palace_core.catalog.database import Db
 from palace_core.catalog.documents import Record
 from palace_core.text import digest
 
+EARLIER = " (earlier)"
 _STILL_THE_SAME = 0.3
 _FEW_WORDS = 8
 
@@ -22,18 +23,20 @@ def is_replaced(db: Db, old: Record, text: str) -> bool:
 
 def retire(db: Db, old: Record) -> None:
     """Keep a stored transcript, with its corrections, as if its file had been renamed and then deleted."""
-    record = old._replace(id=digest(old.id, old.digest), path=f"{old.path} (earlier)")
+    record = old._replace(id=digest(old.id, old.digest), path=old.path + EARLIER)
     header, repeats, pieces = documents.header(db, old.id), Counter[str](), []
     for piece in documents.pieces(db, old.id):
         repeats[piece.text_hash] += 1
         pieces.append(piece._replace(id=digest(record.id, piece.text_hash, str(repeats[piece.text_hash]))))
-    documents.save(db, record, header.model_copy(update={"source": f"{header.source} (earlier)"}), pieces)
+    documents.save(db, record, header.model_copy(update={"source": header.source + EARLIER}), pieces)
     documents.save_turns(db, record.id, documents.held_turns(db, old.id))
     documents.delete(db, [old.id])
     if track := anchors.track(db, old.id):
         held = anchors.anchors_in(db, old.id)
         moved = [each.model_copy(update={"document": record.id}) for each in held if each.use != "forget"]
-        anchors.save_anchors(db, [*moved, *(each.copied_to(record.id) for each in held if each.use == "forget")])
+        anchors.save_anchors(
+            db, [*moved, *(each.copied_to(record.id) for each in held if each.use == "forget")]
+        )
         anchors.save_track(db, track.model_copy(update={"room": None, "hall": None}))
         anchors.save_track(db, track.model_copy(update={"document": record.id, "path": record.path}))
     corrections.reapply(db, record)

@@ -43,11 +43,6 @@ def rewrite(
         stored, track = documents.stored(db, record), anchors.track(db, record.id)
     old = next(drawer for drawer in stored.drawers if not row or drawer.id == row["id"])
     is_note = record.kind in ("note", "diary")
-    if not row and not is_note and len(stored.drawers) > 1:
-        raise UsageError(
-            f'"{name}" is a whole document of {len(stored.drawers)} drawers. Give the id of the one to change;'
-            " `palace show --whole --json` lists them."
-        )
     in_part = is_note and len(stored.drawers) > 1 and (bool(row) or text is None)
     before, after = _around(stored, old) if in_part else ("", "")
     new_text = _fitted(old.text if text is None else text, old.text, after)

@@ -111,7 +111,7 @@ def _in_text(pieces: Sequence[Piece], cuts: Cuts) -> Iterator[str]:
 
 
 def _in_turns(pieces: Sequence[Piece], old: Sequence[HeldTurn], new: Sequence[HeldTurn]) -> Iterator[str]:
-    """A turn that changed goes whole into the first drawer that had any of it, until the next mine cuts it."""
+    """A turn that changed goes whole into its first drawer, until the next mine cuts it."""
     turns = {held.turn.id: held.turn for held in new if held.turn.text}
     changed = {was.turn.id for was, now in zip(old, new, strict=True) if was != now}
     for piece in pieces:

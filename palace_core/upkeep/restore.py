@@ -90,7 +90,7 @@ def _prepared(ours: Db, draft: Db, exact: bool) -> Restored:
 
 @dataclass
 class _Damage:
-    """A damaged palace is the usual reason to restore, so all that can still be read of it is carried over."""
+    """A damaged palace is the usual reason to restore, so what can still be read is carried over."""
 
     found: str = ""
 

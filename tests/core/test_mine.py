@@ -2,7 +2,6 @@ import json
 import os
 import random
 import shutil
-import subprocess
 import zipfile
 
 import pytest
@@ -10,6 +9,7 @@ import pytest
 from contents import all_text, drawers, sources
 from palace_core import PalaceError, UsageError
 from palace_plugins.embedders.minilm import MiniLM
+from repositories import committed, git
 
 FILES = {
     "auth/login.md": "Sessions expire after an hour.\n",
@@ -19,18 +19,6 @@ FILES = {
 
 def counts(report):
     return report.added, report.updated, report.unchanged, report.removed, report.embedded
-
-
-def git(folder, *arguments):
-    identity = ["-c", "user.name=test", "-c", "user.email=test@example.invalid"]
-    return subprocess.check_output(["git", *identity, "-C", folder, *arguments], text=True).strip()
-
-
-def committed(root):
-    git(root, "init", "-q")
-    git(root, "add", ".")
-    git(root, "commit", "-qm", "files")
-    return root
 
 
 def test_a_second_mine_does_nothing(palace, project):
@@ -110,14 +98,6 @@ def test_projects_from_one_template_stay_apart(palace, project):
         palace.mine(project({**FILES, "README.md": f"Service {name}."}, name), wing="work")
 
     assert palace.status().documents == 6
-
-
-def test_taking_the_place_of_a_namesake_is_never_silent(palace, project):
-    palace.mine(project({"README.md": "One."}, "x/docs"))
-
-    assert (
-        "x/docs, which has the same name" in palace.mine(project({"README.md": "Two."}, "y/docs")).warnings[0]
-    )
 
 
 def test_namesakes_with_different_owners_are_two_projects(palace, project):

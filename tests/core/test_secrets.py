@@ -1,10 +1,13 @@
 import json
 import random
 import string
+from base64 import b64encode
 
 import pytest
 
 from contents import all_text, drawers, sources
+from made_up_keys import assignments, leaks
+from palace_core import Note
 
 
 def noise(length, letters=string.ascii_letters + string.digits):
@@ -34,6 +37,11 @@ SECRETS = {
     "xml": ("<password>{}</password>", noise(19)),
     "flag": ("tool --token {} run", noise(21)),
     "curl": ("curl -u admin:{} localhost", noise(16)),
+    "url with punctuation": ("postgres://app:{}@db.example.com/shop", f"{noise(7)}/@#?{noise(18)}"),
+    "basic header": ('{{"Authorization": "Basic {}"}}', b64encode(f"ana:{noise(20)}".encode()).decode()),
+    "token header": ("-H 'authorization: token {}'", noise(40, "0123456789abcdef")),
+    "connection string": ("Server=db;Password={};Timeout=3", noise(22)),
+    "mysql": ("mysql -uroot -p{} shop", noise(23)),
     "pem": ("-----BEGIN RSA PRIVATE KEY-----\n{}\n-----END RSA PRIVATE KEY-----", KEY_BODY),
     "pem in json": (
         r'"-----BEGIN PRIVATE KEY-----\n{}\n-----END PRIVATE KEY-----\n"',
@@ -52,6 +60,16 @@ ORDINARY = [
     "password = settings.DATABASE_PASSWORD",
     "token = oauth2_client.fetch_token(url)",
     "postgres://user:${PASSWORD}@db/shop",
+    "access_key = settings.S3_ACCESS_KEY",
+    "docker exec -u app:developers shop ls",
+    "http://host:8080,alice@example.com http://localhost:3000/@vite/client http://host:81/?to=a@b.example",
+    "postgres://postgres:postgres@db/shop, or https://user:password@example.com",
+    "if proxy_passwd:\n    proxy_passwd = unquote(proxy_passwd)",
+    "pwd = self.ftp.pwd()",
+    'sign(service_key, b"aws4_request")',
+    'NTH_KEYWORD = r"(?:[eE][vV][eE][nN]|[oO][dD][dD])"',
+    f'cache_key = "{noise(32, "0123456789abcdef")}"; public_key = "{noise(44)}"; token_id = "{noise(20)}"',
+    'API_KEY = "your-api-key-goes-here-123"; SECRET = "abcdef0123456789"',
     "A key file opens with -----BEGIN PRIVATE KEY----- and goes on.",
 ]
 
@@ -75,6 +93,26 @@ def test_a_secret_reaches_no_file_of_the_palace(palace, project, slack, frame, s
 def test_hashes_and_names_stay(palace, project, text):
     assert palace.mine(project({"a.md": text})).secrets == 0
     assert all_text(palace) == text
+
+
+def test_made_up_keys_are_masked_in_every_language(palace, project):
+    tried = list(assignments(seed=1, each=5))
+    palace.mine(project({f"{n}.txt": line for n, (_, line, _) in enumerate(tried)}), format="text")
+    stored = {document.content.source: document.content.text for document in palace.documents()}
+    leaked = [line for n, (_, line, key) in enumerate(tried) if leaks(key, stored[f"{n}.txt"])]
+
+    assert len(leaked) <= 0.02 * len(tried), leaked
+
+
+def test_a_secret_beside_a_note_or_in_a_fact_is_masked(palace):
+    secret = SECRETS["github"][1]
+    palace.add_all([Note(text="Renewed.", wing="ops", source=secret, author="bot", topic=secret)])
+    palace.facts.add("robot", "password", noise(24), source=secret)
+    palace.facts.alias("robot", secret)
+
+    assert [entry.topic for entry in palace.read_diary("bot")] == ["[secret masked]"]
+    for file in filter(lambda path: path.is_file(), palace.path.rglob("*")):
+        assert not any(part.lower().encode() in file.read_bytes().lower() for part in (secret[4:], noise(24)))
 
 
 def test_a_secret_in_a_heading_is_not_kept_as_the_heading(palace, project):

@@ -39,7 +39,7 @@ def test_backups_taken_during_a_mine_are_whole(stock, store, tmp_path):
             rig.assert_sound(palace)
 
 
-def test_restore_makes_a_palace_what_its_backup_is(stock, tmp_path):
+def test_an_exact_restore_makes_a_palace_what_its_backup_is(stock, tmp_path):
     folder = rig.write(stock.copy(tmp_path / "palace"), {"identity.txt": "I am Ann's."})
     with Palace(folder) as palace, Palace(folder) as reader:
         palace.agent("scribe", "minutes")
@@ -52,7 +52,7 @@ def test_restore_makes_a_palace_what_its_backup_is(stock, tmp_path):
 
         with pytest.raises(PalaceError, match="--force"):
             palace.restore(tmp_path / "backup")
-        palace.restore(tmp_path / "backup", force=True)
+        palace.restore(tmp_path / "backup", force=True, exact=True)
         assert rig.contents(reader) == before
         assert reader.search("zinnia pot")[0].text == rig.NOTE
         assert [agent.name for agent in palace.agents()] == ["scribe"]

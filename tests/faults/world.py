@@ -1,4 +1,4 @@
-"""What a user has on disk, and a plain model of what a palace owes them for it. It knows nothing of palace."""
+"""What a user has on disk, and a plain model of what a palace owes them for it."""
 
 import json
 import random
@@ -128,7 +128,7 @@ class World:
         return turns
 
     def mined(self, folder, mode):
-        """What is in the folder is owed, and what left it is not. Other sources in its tree may be read too."""
+        """What is in the folder is owed, and what left it is not. The rest of its tree may be read too."""
         if (folder, mode) not in self.followed:
             self.followed.append((folder, mode))
         for passage in self.exported.get(folder, ()):

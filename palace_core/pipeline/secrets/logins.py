@@ -17,7 +17,8 @@ _WEB_SCHEMES = ("http", "https", "ws", "wss", "ftp", "file", "ssh", "git")
 _BASIC = r"(?:asic|ASIC) ++([A-Za-z0-9+/]{8,}+={0,2})"
 _SCHEME_VALUE = r" ++([A-Za-z0-9_.~+/=:-]{16,}+)"
 _AUTHORIZATION = (
-    r"""(?:uthorization|UTHORIZATION)[\\"'`\] \t]{0,4}+(?:=>|[:=,(])\s{0,40}+(?:\w{1,20}\()?[a-z]?[\\"'`]{0,2}+"""
+    r"""(?:uthorization|UTHORIZATION)[\\"'`\] \t]{0,4}+(?:=>|[:=,(])\s{0,40}+"""
+    r"""(?:\w{1,20}\()?[a-z]?[\\"'`]{0,2}+"""
     r"(?:[A-Za-z][\w-]{1,24} ++(?=[\w+/]))?([A-Za-z0-9_.~+/=:-]{16,}+)"
 )
 _SCHEMES = (

@@ -34,7 +34,10 @@ _GIVES = (
     r"|[ \t]*+(?P<passes>[,(]|\|\||\?\?|\?:|or\b|is\b:?|\|)"
     r"|(?P<beside>(?=\s|<))"
 )
-_WRAPPER = r"(?:(?:new )?[\w.:\[\]<>!]{1,40}\(\s*+|[(\[]\s*+|[>|][-+]?\n\s*+|\\\n\s*+|<(?:string|value)>|<!\[cdata\[)"
+_WRAPPER = (
+    r"(?:(?:new )?[\w.:\[\]<>!]{1,40}\(\s*+|[(\[]\s*+"  # String::from(
+    r"|[>|][-+]?\n\s*+|\\\n\s*+|<(?:string|value)>|<!\[cdata\[)"
+)
 _VALUE = (
     rf"(?:(?:[a-z]{{1,2}}8?#?|@)?(?P<quote>{_QUOTE})[\"']{{0,2}}+(?P<quoted>(?:(?!(?P=quote))[!-~]){{8,4000}}+)(?P=quote)"
     r"""|["'`]?(?P<bare>[!#-&(-;=?-\[\]-_a-~]{8,4000}+))"""
@@ -69,7 +72,8 @@ _PLAIN = re.compile(r"[\w+/=~.-]+")
 @cache
 def _patterns() -> list[re.Pattern[str]]:
     """Each begins with a literal, which the regex engine finds at the speed of a substring search."""
-    rest = rf"{_REST_OF_NAME}{_CLOSE}(?:{_TYPE})?(?:{_GIVES})(?P<gap>\s{{0,80}}+)(?P<wrapper>{_WRAPPER}{{0,2}}){_VALUE}"
+    bridge = rf"(?:{_TYPE})?(?:{_GIVES})(?P<gap>\s{{0,80}}+)(?P<wrapper>{_WRAPPER}{{0,2}})"
+    rest = _REST_OF_NAME + _CLOSE + bridge + _VALUE
     return [re.compile(f"{word}(?={rest})") for word in _WORDS]
 
 

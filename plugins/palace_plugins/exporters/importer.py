@@ -21,7 +21,7 @@ def import_export(
     as_json: Annotated[bool, typer.Option("--json", help="Print JSON.")] = False,
 ) -> None:
     """Notes, diaries, facts, aliases, tunnels, agents, the identity and corrections come back. What was
-    mined comes back by mining its source. Nothing here is overwritten, and importing twice changes nothing."""
+    mined comes back by mining its source. Nothing is overwritten, and importing twice changes nothing."""
     reading, failures = _read(path)
     try:
         done = palace.take_in(reading.notes(), reading.memory())

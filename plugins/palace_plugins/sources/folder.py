@@ -61,7 +61,7 @@ def _chain(root: Path, target: Path, scope: Scope, closer: ExitStack) -> list[Di
 
 
 def _ignored_around(root: Path, scope: Scope, closer: ExitStack) -> IgnoreRules | None:
-    """A `palace.json` makes a project of a repository's subfolder, and git's rules hold there all the same."""
+    """A `palace.json` makes a project of a repository's subfolder, where git's rules still hold."""
     above = (parent for parent in root.parents if parent != Path.home())
     top = next((folder for folder in (root, *above) if (folder / ".git").exists()), root)
     if top == root:

@@ -284,3 +284,43 @@ def test_calls_at_once_lose_nothing(call):
 
     with ThreadPoolExecutor(8) as pool:
         assert list(pool.map(add, range(16))) == [f"Parcel {n} arrived." for n in range(16)]
+
+
+def test_an_update_replaces_one_drawer_of_a_long_note_unless_it_restates_them_all(call, shared):
+    parts = [
+        " ".join(f"The {name} passed check {n}." for n in range(40)) for name in ("kiln", "loom", "mill")
+    ]
+    first = call("add_drawer", wing="works", room="log", content="\n\n".join(parts))["drawer_id"]
+
+    def text():
+        return "".join(document.content.text for document in shared.documents("works"))
+
+    edited = call("get_drawer", drawer_id=first)["content"].replace(
+        "loom passed check 7", "loom failed check 7"
+    )
+    first = call("update_drawer", drawer_id=first, content=edited)["drawer_id"]
+    assert text() == edited
+    reply = call("update_drawer", drawer_id=first, content="The kiln is gone.")
+    assert (text(), "whole=true" in reply["reason"]) == (edited.replace(parts[0], "The kiln is gone."), True)
+    call("update_drawer", drawer_id=reply["drawer_id"], content="All is well.", whole=True)
+    assert text() == "All is well."
+
+
+def test_deleting_a_drawer_names_the_facts_that_cite_it(call):
+    for erases in (False, True):
+        drawer = call("add_drawer", wing="moves", room="log", content=f"Ida moved north ({erases}).")[
+            "drawer_id"
+        ]
+        call("kg_add", subject="Ida", predicate="lives_in", object="Oslo")
+        town = "Tromsø" if erases else "Bodø"
+        call(
+            "kg_supersede",
+            subject="Ida",
+            predicate="lives_in",
+            old_object="Oslo",
+            new_object=town,
+            source_drawer_id=drawer,
+        )
+
+        assert town in call("delete_drawer", drawer_id=drawer, facts=erases)["cited_by"][0]
+        assert (town in str(call("kg_query", entity="Ida"))) != erases

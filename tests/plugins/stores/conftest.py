@@ -39,6 +39,23 @@ class ChromaServer:
             found = http.get(self.url + COLLECTIONS).json()
             return [http.get(f"{collection['id']}/count").json() for collection in found]
 
+    def records(self):
+        """The id, labels and vector of each record of every collection."""
+        with httpx2.Client(base_url=self.url + COLLECTIONS, trust_env=False) as http:
+            wanted = {"include": ["metadatas", "embeddings"]}
+            pages = [
+                http.post(f"{c['id']}/get", json=wanted).json()
+                for c in http.get(self.url + COLLECTIONS).json()
+            ]
+        return [
+            row
+            for page in pages
+            for row in zip(page["ids"], page["metadatas"], page["embeddings"], strict=True)
+        ]
+
+    def files_holding(self, data):
+        return [file.name for file in self._folder.rglob("*") if file.is_file() and data in file.read_bytes()]
+
     def stop(self):
         self._process.kill()
         self._process.wait()

@@ -1,6 +1,8 @@
+import psycopg
 import pytest
 
 from palace_core import PalaceError
+from palace_plugins.embedders.hashing import HashEmbedder
 
 QUERY = "invoice number 7"
 
@@ -68,3 +70,69 @@ def test_a_move_to_a_store_that_is_down_changes_nothing(make_palace, shop, close
         palace.reindex(store="chroma-server")
     assert palace.status().store == "exact"
     assert faults(palace) == []
+
+
+SECRET = "The spare key is under the marmoset statue."
+
+
+def secret_in(palace):
+    """The drawer, which is alone in its wing and room, and its vector as a store has it."""
+    drawer = palace.add(SECRET, "quendelby", "marzipan")
+    palace.reindex()
+    (vector,) = HashEmbedder(HashEmbedder.Settings()).embed([SECRET]).astype("<f2").astype("<f4")
+    return drawer, vector
+
+
+def forget(palace, drawer, what):
+    palace.forget(drawer.id if what == "drawer" else None, wing=drawer.wing if what == "wing" else None)
+
+
+@pytest.mark.parametrize("what", ["drawer", "wing"])
+def test_forgetting_leaves_nothing_in_the_files_of_pgvector_s_table(make_palace, shop, postgres, what):
+    def held():
+        with psycopg.connect(postgres, autocommit=True) as db:
+            db.execute("CHECKPOINT")
+            files = (
+                "SELECT pg_read_binary_file(pg_relation_filepath(oid)) FROM pg_class"
+                " WHERE relname ~ '^(palace_|pg_toast_)' AND relkind IN ('r', 'i', 't') AND oid >= %s"
+            )
+            data = b"".join(row[0] for row in db.execute(files, [first_new]))
+        traces = (drawer.id.encode(), b"quendelby", b"marzipan", b"marmoset", vector.tobytes())
+        return [trace in data for trace in traces]
+
+    with psycopg.connect(postgres) as db:
+        (first_new,) = db.execute("SELECT max(oid)::int + 1 FROM pg_class").fetchone()
+    palace = make_palace(store="pgvector", scan_limit=0)
+    palace.mine(shop(30))
+    drawer, vector = secret_in(palace)
+    assert held() == [True, True, True, False, True]
+    forget(palace, drawer, what)
+
+    assert held() == [False] * 5
+    assert (faults(palace), palace.search(QUERY)[0].source) == ([], "7.txt")
+
+
+@pytest.mark.parametrize("down", [False, True])
+@pytest.mark.parametrize("what", ["drawer", "wing"])
+def test_forgetting_leaves_nothing_on_a_chroma_server(make_palace, shop, chroma_server, caplog, what, down):
+    palace = make_palace(store="chroma-server", settings={"chroma-server": {"url": chroma_server.url}})
+    palace.mine(shop(30))
+    drawer, vector = secret_in(palace)
+
+    def held():
+        records = [record for record in chroma_server.records() if len(record[2]) == len(vector)]
+        nearest = max(vector @ record[2] for record in records)
+        return [drawer.id in str(records), "marzipan" in str(records), bool(nearest > 0.99)]
+
+    assert held() == [True] * 3
+    if down:
+        chroma_server.stop()
+    forget(palace, drawer, what)
+    if down:
+        assert "its vectors are still there" in caplog.text
+        chroma_server.start()
+        assert "forgetting" in [check.name for check in faults(palace)]
+        palace.mine(shop(30))
+
+    assert (held(), faults(palace)) == ([False] * 3, [])
+    assert not chroma_server.files_holding(b"marmoset")

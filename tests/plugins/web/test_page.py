@@ -268,6 +268,18 @@ def test_forgetting_asks_first_and_enter_alone_does_not_confirm(page, url, palac
     expect(page.get_by_role("heading", name="Your palace is empty")).to_be_visible()
 
 
+def test_forgetting_lists_the_facts_that_cite_a_drawer_and_offers_to_erase_them(page, url, palace, shop):
+    drawer = palace.search("chargeback")[0]
+    palace.facts.add("refunds", "are", "<b>chargebacks</b>", drawer=drawer.id)
+    page.goto(f"{url}#/document?id={drawer.id}")
+    page.locator(".drawer[aria-current]").get_by_role("button", name="Forget").click()
+    expect(page.get_by_role("dialog")).to_contain_text("refunds → are → <b>chargebacks</b>")
+    page.get_by_label("Erase what cites it too").check()
+    button(page, "Forget").click()
+    expect(page.get_by_role("article")).not_to_contain_text("chargeback")
+    assert palace.facts.timeline() == []
+
+
 def test_the_theme_follows_the_system_until_one_is_chosen(page, url):
     def brightness():
         return int(re.findall(r"\d+", page.evaluate("getComputedStyle(document.body).backgroundColor"))[0])

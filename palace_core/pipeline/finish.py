@@ -1,0 +1,135 @@
+"""The end of a mine: what left the source goes, the source is remembered, and the report is completed."""
+
+from collections.abc import Iterator, Sequence
+
+from palace_core.catalog import anchors, documents, sources, statements, vectors
+from palace_core.catalog.database import Db
+from palace_core.catalog.sources import SourceRow
+from palace_core.model import Failure, now
+from palace_core.pipeline.chains import remember_chains
+from palace_core.pipeline.exclusions import EXCLUDED
+from palace_core.pipeline.intake import Intake
+from palace_core.pipeline.mirror import removals
+from palace_core.pipeline.notices import FORGOTTEN
+from palace_core.pipeline.paths import folders_of, is_gone, within
+from palace_core.pipeline.report import MineReport, some
+from palace_core.pipeline.survey import Survey
+
+_REMEMBERED_SKIPS = 1000
+
+
+def finish(survey: Survey, intake: Intake) -> bool:
+    """Return whether anything was written."""
+    report, request, mirror = survey.report, survey.request, survey.mirror
+    with survey.catalog.read() as db:
+        gone, heirs = _leaving(db, survey, intake)
+        for warning in _warnings(db, survey, intake):
+            report._warn(warning)
+    report.fitting_modes = sorted(survey.reader.fitting_modes)
+    others = intake.left_to_others or intake.delegates
+    met = report.changed or report.unchanged or others or FORGOTTEN in report.skips_by_reason
+    # A folder that was emptied is still followed, and to `sync` that is no fault.
+    if not (met or report.failed or (request.remembered and not survey.entries)):
+        report.nothing_to_mine = _why_nothing(report)
+    if request.dry_run or not met:
+        return False
+    with survey.catalog.write() as db:
+        documents.delete(db, gone)
+        documents.make_lasting(db, [*intake.lasting, *heirs])
+        if uncited := anchors.drop_dead_citations(db) if gone else 0:
+            report._warn(
+                f"{uncited} of the facts cited text that was removed. They stay, without a citation."
+            )
+        has_files = bool(survey.miner.mirror or mirror.by_path or mirror.kept)
+        if has_files:
+            survey.save_project(db)
+            documents.stamp(db, mirror.kept, survey.tree.commit, survey.tree.location)
+        _save_statements(db, survey, intake, gone)
+        survey.overlap.drop_absorbed(db)
+        sources.save_source(db, _remembered(survey, survey.project.id if has_files else ""))
+        remember_chains(db, survey.plugins)
+        if report.changed and vectors.mostly_unused(db):
+            vectors.prune(db)
+    return True
+
+
+def _leaving(db: Db, survey: Survey, intake: Intake) -> tuple[list[str], list[str]]:
+    """The ids of the documents that are to go, and of those that take a lasting one's place."""
+    report, request, mirror = survey.report, survey.request, survey.mirror
+    mirror.spare(failure.path for failure in report.failures)
+    meant = mirror.kept.values() if report.failures and not request.dry_run else ()
+    if unsaved := [record.path for record in meant if not documents.record(db, record.id)]:
+        # Whatever they were renamed from is still the only copy.
+        mirror.spare([*unsaved, *(record.path for record in mirror.missing())])
+    leaving = mirror.leaving(db, intake.follower.successors)
+    objection = mirror.objection([record for record, path in leaving if not path])
+    if objection and not (request.force or request.dry_run):
+        report._note(Failure(path=survey.tree.location, reason=objection))
+        leaving = [(record, path) for record, path in leaving if path]
+    report.removed, report.removals = len(leaving), removals(db, leaving)
+    lasting = {path for record, path in leaving if record.lasting}
+    return [record.id for record, _ in leaving], [
+        key for key, new in mirror.kept.items() if new.path in lasting
+    ]
+
+
+def _save_statements(db: Db, survey: Survey, intake: Intake, gone: Sequence[str]) -> None:
+    restated = {owner.document for owner in intake.statements} | survey.mirror.kept.keys()
+    owners = statements.owners(db, survey.project.id) if survey.miner.mirror else {}
+    silent = [
+        document
+        for document, path in owners.items()
+        if within(path, survey.tree.start.path) and document not in restated
+        if not survey.mirror.is_spared(path) and not documents.record(db, document)
+    ]
+    statements.remove(db, [*gone, *silent], erasing=False)
+    for owner, stated in intake.statements.items():
+        if not ((track := anchors.track(db, owner.document)) and track.forgotten):
+            wing = owner.wing or intake.export_wing or survey.project.wing
+            statements.record(db, dict.fromkeys(stated), owner._replace(wing=wing), survey.request.revive)
+
+
+def _remembered(survey: Survey, project: str) -> SourceRow:
+    """The report is kept without the names of forgotten files, and with no warning that may give one."""
+    report = survey.report
+    skips = [
+        skip.model_copy(update={"path": "…"}) if skip.reason == FORGOTTEN else skip for skip in report.skips
+    ]
+    kept = {
+        "skips": skips[:_REMEMBERED_SKIPS],
+        "removals": report.removals[:_REMEMBERED_SKIPS],
+        "warnings": [warning for warning in report.warnings if "forgotten" not in warning],
+        "rooms": {},
+    }
+    text = report.model_copy(update=kept).model_dump_json()
+    return survey.source._replace(project=project, mined_at=now(), report=text)
+
+
+def _warnings(db: Db, survey: Survey, intake: Intake) -> Iterator[str]:
+    if guessed := survey.tree.root._decoding.guessed:
+        named = some([f"{path} as {encoding}" for path, encoding in guessed.items()])
+        yield (
+            f"not Unicode, so the encoding was detected: {named}."
+            ' If that is wrong, set "encoding" in palace.json.'
+        )
+    if (twin := survey.project.moved_from) and not is_gone(twin):
+        yield (
+            f"this took the place of {twin}, as the same project, and `palace sync` now follows this one."
+            " To keep both, mine that one again with --separate."
+        )
+    if intake.undecodable:
+        named = some(list(dict.fromkeys(intake.undecodable)))
+        yield f"some characters could not be decoded, and show as \ufffd: {named}."
+    if excluded := {skip.path for skip in survey.report.skips if skip.reason == EXCLUDED}:
+        held = documents.records(db, "location = ? AND (lasting OR kind = 'snapshot')", survey.tree.location)
+        if paths := sorted(
+            {record.path for record in held if not excluded.isdisjoint(folders_of(record.path))}
+        ):
+            yield f"excluded now, but kept from an earlier mine: {some(paths)}. `palace forget` erases it."
+
+
+def _why_nothing(report: MineReport) -> str:
+    modes = " or ".join(f"--mode {mode}" for mode in report.fitting_modes)
+    reasons = "; ".join(list(report.skips_by_reason)[:3]) or "it is empty"
+    advice = f"Try {modes}." if modes else f"Why: {reasons}."
+    return f"nothing to mine in {report.source} with --mode {report.mode}. {advice}"

@@ -1,0 +1,281 @@
+"""Which project a source is, and who answers for a file that several sources hold."""
+
+import json
+import shutil
+import zipfile
+
+import pytest
+
+from contents import all_text, drawer_with, drawers, files_holding, sources
+from palace_core import PalaceError
+from repositories import committed, git
+
+PAGES = {f"{n}.md": f"Page {n} of the template." for n in range(12)}
+
+
+def talk(*topics):
+    return "".join(
+        f"User: Where is the {t} kept?\nAssistant: Ask whoever saw the {t} last.\n" for t in topics
+    )
+
+
+def rooms(palace):
+    return {(drawer.wing, drawer.source) for drawer in drawers(palace)}
+
+
+def settles(palace):
+    return not any(report.changed or report.failed for report in palace.sync(dry_run=True))
+
+
+@pytest.mark.parametrize("old_is_gone", [False, True])
+def test_a_namesake_is_refused_until_the_user_says_what_it_is(make_palace, project, old_is_gone):
+    for choice, kept in (({"separate": True}, 2), ({"wing": "other"}, 2), ({"force": True}, 1)):
+        palace, first = make_palace(), project({"README.md": "One."}, "x/docs")
+        second = project({"README.md": "Two."}, "y/docs")
+        palace.mine(first)
+        if old_is_gone:
+            shutil.rmtree(first)
+        with pytest.raises(PalaceError, match=r"(?s)x/docs.*--wing.*--separate.*overwrite 1 .*--force"):
+            palace.mine(second)
+        assert all_text(palace) == "One."
+
+        palace.mine(second, **choice)
+        assert (len(drawers(palace)), len(palace.sources())) == (kept, kept)
+        assert not palace.mine(second).changed
+
+
+def test_siblings_from_one_template_never_take_each_other_s_place(palace, project):
+    palace.mine(project({**PAGES, "README.md": "Lighthouse."}, "a/api"), wing="work")
+    with pytest.raises(PalaceError, match="same name"):
+        palace.mine(project({**PAGES, "README.md": "Vineyard."}, "b/api"), wing="work")
+    palace.mine(project({**PAGES, "README.md": "Orchard."}, "web"), wing="work")
+
+    assert "Lighthouse." in all_text(palace) and "Orchard." in all_text(palace)
+
+
+def test_a_copy_that_takes_a_project_s_place_says_so(palace, project, tmp_path):
+    palace.mine(project(PAGES))
+
+    assert (
+        "took the place of"
+        in palace.mine(shutil.copytree(tmp_path / "shop", tmp_path / "b/shop")).warnings[0]
+    )
+
+
+def test_a_moved_folder_takes_its_other_sources_along(palace, project, tmp_path):
+    root = project({**PAGES, "docs/a.md": "Manual.", "chats/a.txt": talk("ladder")})
+    palace.mine(root / "chats", "convos")
+    palace.mine(root)
+    palace.mine(root / "docs", wing="manual")
+    before = drawers(palace)
+    (tmp_path / "elsewhere").mkdir()
+    moved = root.rename(tmp_path / "elsewhere/shop")
+
+    assert not palace.mine(moved, dry_run=True).changed and not palace.mine(moved).changed
+    assert drawers(palace) == before
+    assert [source.location for source in palace.sources()] == [
+        str(moved / name) for name in ("", "chats", "docs")
+    ]
+    assert settles(palace)
+
+
+def test_a_repository_is_known_by_its_history_once_its_folder_is_gone(palace, project, tmp_path):
+    root = committed(project({"README.md": "One."}))
+    palace.mine(root)
+    (root / "README.md").write_text("Two.")
+    git(root, "commit", "-qam", "Edit")
+    (tmp_path / "b").mkdir()
+
+    assert palace.mine(shutil.move(root, tmp_path / "b/shop")).updated == 1
+
+
+@pytest.mark.parametrize("second", ["ahead", "shallow", "branch", "behind", "worktree"])
+def test_a_second_checkout_takes_over_only_if_it_goes_on_from_the_first(palace, project, tmp_path, second):
+    origin = committed(project({"README.md": "One."}))
+    for clone in ("first", "second"):
+        git(tmp_path, "clone", "-q", *["--depth=1"] * (second == "shallow"), origin.as_uri(), clone)
+    edited = tmp_path / ("first" if second == "behind" else "second")
+    if second == "worktree":
+        git(tmp_path / "first", "worktree", "add", "-q", edited := tmp_path / "trial")
+    if second == "branch":
+        git(edited, "checkout", "-qb", "trial")
+    (edited / "README.md").write_text("Two.")
+    git(edited, "commit", "-qam", "Edit")
+    palace.mine(tmp_path / "first")
+    other = tmp_path / ("trial" if second == "worktree" else "second")
+
+    if second in ("ahead", "shallow"):
+        assert palace.mine(other).updated == 1
+    else:
+        with pytest.raises(PalaceError, match="another worktree or branch"):
+            palace.mine(other)
+        palace.mine(other, separate=True)
+        assert (sorted(drawer.text for drawer in drawers(palace)), settles(palace)) == (
+            ["One.", "Two."],
+            True,
+        )
+
+
+def test_another_repository_cloned_into_the_same_folder_is_asked_about(palace, project, tmp_path):
+    for owner in ("a", "b"):
+        shutil.rmtree(tmp_path / "shop", ignore_errors=True)
+        root = committed(project({"README.md": f"By {owner}."}))
+        git(root, "remote", "add", "origin", f"https://example.invalid/{owner}/shop.git")
+        if owner == "b":
+            with pytest.raises(PalaceError, match="was a clone of a/shop"):
+                palace.mine(root)
+        palace.mine(root, separate=True)
+
+    assert (sorted(drawer.text for drawer in drawers(palace)), settles(palace)) == (["By a.", "By b."], True)
+
+
+def test_files_that_are_all_emptied_trip_the_guard_too(palace, project):
+    palace.mine(project(PAGES))
+    report = palace.mine(project(dict.fromkeys(PAGES, "")))
+
+    assert (report.removed, len(drawers(palace))) == (0, 12)
+    assert "12 of the 12 files" in report.failures[0].reason
+    assert palace.mine(project(dict.fromkeys(PAGES, "")), force=True).removed == 12
+
+
+def test_a_report_tells_a_removal_from_a_rename(palace, project, cli):
+    palace.mine(project({"a.md": "Apples.", "b.md": "Plums.", "c.md": "Pears."}))
+    _, out, _ = cli("mine", project({"a.md": "Apples.", "d.md": "Pears."}))
+
+    assert 'removed b.md: 1 drawer of the wing "shop"' in out and "1 of the removed only moved" in out
+    assert {(r.path, r.now) for r in palace.sources()[0].report.removals} == {
+        ("b.md", None),
+        ("c.md", "d.md"),
+    }
+
+
+def test_a_transcript_that_is_saved_over_or_emptied_is_kept(palace, project):
+    palace.mine(project({"talk.txt": talk("ladder", "hose")}), "convos")
+    palace.move(drawer_with(palace, "ladder").id, room="tools")
+    other = "User: Shall we prune on Friday?\nAssistant: Better in March.\nUser: Why?\nAssistant: Frost.\n"
+    report = palace.mine(project({"talk.txt": other}), "convos")
+    palace.mine(project({"talk.txt": ""}), "convos")
+
+    assert "another conversation" in report.warnings[0]
+    assert (drawer_with(palace, "ladder").room, drawer_with(palace, "Frost").source) == ("tools", "talk.txt")
+
+
+def test_a_transcript_that_is_renamed_and_goes_on_is_kept_once(palace, project):
+    palace.mine(project({"a.txt": talk("ladder", "hose"), "b.txt": talk("rake", "hose")}), "convos")
+    palace.mine(project({"c.txt": talk("ladder", "hose", "saw")}), "convos")
+
+    assert sources(palace) == {"b.txt", "c.txt"}
+
+
+@pytest.mark.parametrize("marker", ["palace.json", ".git/HEAD"])
+@pytest.mark.parametrize("order", [1, -1])
+def test_a_project_inside_another_is_stored_once_and_updated_by_either(palace, project, marker, order):
+    root = project(
+        {"README.md": "House.", "garden/a.md": "Pears.", "garden/b.md": "Figs.", f"garden/{marker}": "{}"}
+    )
+    for folder in (root, root / "garden")[::order]:
+        palace.mine(folder)
+    (root / "garden/a.md").write_text("Plums.")
+    (root / "garden/b.md").unlink()
+    report = palace.mine(root)
+
+    assert (report.updated, [removal.path for removal in report.removals]) == (1, ["garden/b.md"])
+    assert {(drawer.wing, drawer.text) for drawer in drawers(palace)} == {
+        ("shop", "House."),
+        ("garden", "Plums."),
+    }
+    assert settles(palace)
+
+
+def test_a_subfolder_keeps_its_wing_until_it_is_sent_back(palace, project):
+    root = project({"README.md": "Shop.", "docs/a.md": "Manual."})
+    palace.mine(root)
+    palace.mine(root / "docs", wing="manual")
+    palace.mine(root)
+    assert rooms(palace) == {("shop", "README.md"), ("manual", "docs/a.md")}
+
+    palace.mine(root / "docs", wing="shop")
+    palace.mine(root)
+    assert (set(palace.status().wings), len(palace.sources())) == ({"shop"}, 1)
+
+
+def test_two_exports_of_one_conversation_in_two_wings_settle(palace, slack):
+    said = [("ana", 0, "The pier needs paint.")]
+    palace.mine(slack(said, "march"), "convos", "one")
+    palace.mine(slack([*said, ("ben", 0, "Green.")], "april"), "general", "two")
+
+    assert [report.changed for report in palace.sync()] == [False, False]
+    assert set(palace.status().wings) == {"two"}
+
+
+def test_a_source_is_dropped_only_when_asked_or_with_its_wing(palace, project, cli):
+    inbox, other = project({"a.md": "Apples."}, "inbox"), project({"b.md": "Plums."}, "other")
+    palace.mine(inbox)
+    palace.mine(other)
+    (inbox / "a.md").unlink()
+    assert [cli("sync")[0], cli("sync")[0], len(palace.sources())] == [0, 0, 2]
+
+    assert f"no longer follows {other}" in cli("forget", "--wing", "other", "--yes")[1]
+    shutil.rmtree(inbox)
+    assert "sources --drop" in cli("sync")[2]
+    assert (cli("sources", "--drop", inbox)[0], palace.sources()) == (0, [])
+
+
+@pytest.mark.parametrize(
+    ("files", "start"),
+    [
+        ({"palace.json": '{"exclude": ["garden/key.md"]}', "garden/palace.json": "{}"}, "garden"),
+        ({"palace.json": '{"exclude": ["key.md"]}', "garden/.git/HEAD": ""}, "garden"),
+        ({".git/HEAD": "", ".gitignore": "/garden/key.md", "garden/palace.json": "{}"}, "garden"),
+        ({"palace.json": '{"exclude": ["key.md"]}', ".gitignore": "palace.json"}, ""),
+        ({"garden/palace.json": '{"include": ["pears.md"]}'}, ""),
+    ],
+)
+def test_what_is_excluded_stays_out_whichever_folder_is_mined(palace, project, files, start):
+    palace.mine(project({"garden/key.md": "Marmoset.", "garden/pears.md": "Pears.", **files}) / start)
+
+    assert "Pears." in all_text(palace) and not files_holding(palace, "marmoset")
+
+
+def test_a_nested_config_that_cannot_be_read_keeps_its_folder_out(palace, project):
+    report = palace.mine(
+        project({"a.md": "Apples.", "garden/key.md": "Key.", "garden/palace.json": '{"exlude": []}'})
+    )
+
+    assert (sources(palace), report.failures[0].path) == ({"a.md"}, "garden")
+    assert "exlude" in report.failures[0].reason
+
+
+@pytest.mark.parametrize("road", ["beside a zip", "in a zip", "the zip's folder", "the channel"])
+def test_an_excluded_day_stays_out_however_its_export_is_mined(palace, slack, tmp_path, road):
+    export = slack([("ana", 0, "Under the marmoset.")], "saved/export")
+    later = {"type": "message", "user": "ana", "ts": "1715564800.000100", "text": "Pears."}
+    (export / "harbour/2024-05-13.json").write_text(json.dumps([later]))
+    config = json.dumps({"exclude": ["harbour/2024-05-01.json"]})
+    inside = road in ("in a zip", "the channel")
+    (export / "palace.json" if inside else tmp_path / "saved/export.zip.palace.json").write_text(config)
+    source = export / "harbour"
+    if road != "the channel":
+        source = shutil.make_archive(export, "zip", export.parent, "export")
+        shutil.rmtree(export)
+    report = palace.mine(tmp_path / "saved" if road == "the zip's folder" else source, "convos")
+
+    assert (all_text(palace), report.skips_by_reason["excluded by palace.json"]) == ("ana: Pears.\n", 1)
+
+
+def test_no_member_of_a_zip_hides_another(palace, tmp_path):
+    with (
+        zipfile.ZipFile(tmp_path / "notes.zip", "w") as archive,
+        pytest.warns(UserWarning, match="Duplicate"),
+    ):
+        for name, text in [
+            ("a/b.md", "One."),
+            ("a", ""),
+            ("c", "Two."),
+            ("c/d.md", "Three."),
+            ("c/d.md", "Four."),
+        ]:
+            archive.writestr(name, text)
+    palace.mine(tmp_path / "notes.zip")
+
+    assert sorted(drawer.text for drawer in drawers(palace)) == ["Four.", "One.", "Three.", "Two."]
