@@ -118,13 +118,18 @@ def test_old_corrections_and_forgettings_stay_in_force(corrected, sources, edite
         assert all(word in all_text(palace) for word in FORGOTTEN[:5])
 
 
-def test_they_do_for_sources_that_have_moved_and_in_a_restored_backup(corrected, sources, tmp_path):
+@pytest.mark.parametrize("format", [None, "text"])
+def test_they_do_for_sources_that_have_moved_and_in_a_restored_backup(corrected, sources, tmp_path, format):
+    put_in_place(corrected, tmp_path / "gone")
     with Palace(tmp_path / "restored") as palace:
         palace.restore(corrected)
-        palace.mine(sources / "house")
+        palace.mine(sources / "house", format=format)
         palace.mine(sources / "export", "convos")
 
-        assert_corrections_hold(palace)
+        assert [word for word in FORGOTTEN if files_holding(palace, word)] == []
+        assert "ladder" in all_text(palace) and "User: And where" in all_text(palace)
+        if not format:
+            assert_corrections_hold(palace)
 
 
 def test_an_old_palace_that_is_read_only_is_read_as_it_lies(corrected, monkeypatch):

@@ -3,17 +3,16 @@
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
-from difflib import SequenceMatcher
 
 from palace_core.anchors.anchor import Anchor
 from palace_core.anchors.fingerprint import Fingerprint
 from palace_core.anchors.marks import Marked, Span
 from palace_core.anchors.matching import is_telling, settle
-from palace_core.catalog import documents
 from palace_core.catalog.database import Db
 from palace_core.catalog.documents import HeldTurn, Record
-from palace_core.model import Document, Turn, rendered
+from palace_core.model import Document, Turn
 from palace_core.pipeline.follow import Trail, lookalikes
+from palace_core.pipeline.numbered_turns import from_turn_number
 from palace_core.pipeline.redact import Redacted, redacted
 from palace_core.pipeline.secrets import Edit
 from palace_core.text import merged_spans
@@ -53,7 +52,7 @@ def find_cuts(db: Db, record: Record, document: Document, turns: Sequence[Turn],
     forgettings = [anchor for anchor in trail.anchors if anchor.use == "forget"]
     for anchor in forgettings:
         numbered = record.kind == "file" and anchor.turn and not any(turn.shared for turn in turns)
-        anchor = _from_turn_number(db, anchor, document) if numbered else anchor
+        anchor = from_turn_number(db, anchor, document) if numbered else anchor
         by_turn[anchor.turn].append(anchor)
     for turn in (turn for turn in turns if turn.id and turn.id in by_turn):
         if whole := [anchor for anchor in by_turn[turn.id] if not (anchor.versions or anchor.runs)]:
@@ -151,28 +150,3 @@ def _onto_turns(spans: Sequence[Span], document: Document, cuts: Cuts) -> None:
         cuts.turns[turn.id] += [
             (max(a, start) - start, min(b, end - 1) - start) for a, b in spans if a < end - 1 and b > start
         ]
-
-
-def _from_turn_number(db: Db, anchor: Anchor, document: Document) -> Anchor:
-    """Format 1 named a turn of a plain transcript by its number, which any new turn before it changes."""
-    was = sorted((held.turn for held in documents.held_turns(db, anchor.document)), key=lambda t: t.order)
-    ids, now = [turn.id for turn in was], document.turns
-    at = next((n for n, turn in enumerate(now) if turn.id == anchor.turn), None)
-    if anchor.turn in ids:
-        old = ids.index(anchor.turn)
-        steps = SequenceMatcher(
-            None, [t.text for t in was], [t.text for t in now], autojunk=False
-        ).get_opcodes()
-        _, first, last, start, end = next(step for step in steps if step[1] <= old < step[2])
-        if last - first != end - start:  # turns came or went beside it, so each by that speaker may be it
-            fitting = [n for n in range(start, end) if now[n].speaker == was[old].speaker]
-            at = fitting[min(old - first, len(fitting) - 1) if last == len(was) else -1] if fitting else None
-        else:
-            at = start + old - first
-    if at is None:
-        return anchor.model_copy(update={"turn": f"{anchor.turn} (gone)"})
-    if anchor.runs:
-        return anchor.model_copy(update={"turn": ""})
-    text, start = Marked.of(document.text), document.sections[at].start
-    span = text.tokens_in(start, start + len(rendered(document, [now[at]]).text))
-    return anchor.model_copy(update={"turn": "", "versions": (Fingerprint.of(text, span),)})

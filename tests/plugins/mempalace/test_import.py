@@ -181,3 +181,14 @@ def test_the_users_graph_is_found_only_for_the_users_palace(palace, bring, tmp_p
 def test_a_folder_without_a_palace_is_refused(bring, tmp_path):
     assert "no chroma.sqlite3" in bring(tmp_path, code=1)
     assert "not a folder" in bring(tmp_path / "missing", code=1)
+
+
+def test_what_was_forgotten_here_does_not_come_over_again(palace, bring, tmp_path):
+    bring(build(tmp_path / "old"))
+    gone = palace.drawers()[0]
+    palace.forget(gone.id)
+    palace.facts.forget(palace.facts.query("tea")[0].id)
+    bring(tmp_path / "old")
+
+    assert gone.text not in [drawer.text for drawer in palace.drawers()]
+    assert sorted(windows(palace)) == ["Acme", "Oslo", "Rome"]
