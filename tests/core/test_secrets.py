@@ -66,6 +66,7 @@ ORDINARY = [
     "postgres://postgres:postgres@db/shop, or https://user:password@example.com",
     "if proxy_passwd:\n    proxy_passwd = unquote(proxy_passwd)",
     "pwd = self.ftp.pwd()",
+    "auth_timeout = server.node_timeout*2;",
     'sign(service_key, b"aws4_request")',
     'NTH_KEYWORD = r"(?:[eE][vV][eE][nN]|[oO][dD][dD])"',
     f'cache_key = "{noise(32, "0123456789abcdef")}"; public_key = "{noise(44)}"; token_id = "{noise(20)}"',

@@ -66,6 +66,7 @@ _CALL = re.compile(r"[$@&*:!(\[{]{0,2}[A-Za-z_][\w.:>!?-]*[(\[{]")
 _IN_A_QUERY = re.compile(r"[?&;][\w.-]*\Z")
 _OPENS_A_LINE = re.compile(r"\n[ \t#>*-]*+(?:\w+ )?[\w.-]*\Z")
 _LONGEST_READ_TWICE = 200
+_ARITHMETIC = re.compile(r"[A-Za-z]+[_.][\w.>-]+(?:[*%&^][\w.>-]+)+;?")
 _PLAIN = re.compile(r"[\w+/=~.-]+")
 
 
@@ -195,4 +196,4 @@ def _is_made_up(value: str, may_be_plain: bool) -> bool:
     )
     symbols = re.search(r"[!#$%&*@^]", value[1:]) and not re.search(r"[(\[{]|%[sdv]|@[\w-]+\.\w", value)
     capitalised = may_be_plain and re.fullmatch(r"[A-Z][A-Za-z]+\d{2,}(?:[A-Za-z]+\d*)*", value)
-    return bool(mixed and (symbols or capitalised))
+    return bool(mixed and (symbols or capitalised) and not _ARITHMETIC.fullmatch(value))

@@ -35,13 +35,10 @@ def is_random(value: str) -> bool:
 
 
 def is_placeholder(value: str) -> bool:
-    """Also `abcdef123456`, and whatever a template will fill in."""
-    counting = sum(ord(b) - ord(a) == 1 for a, b in pairwise(value[:_ENOUGH]))
-    return bool(
-        5 * counting >= 3 * min(len(value), _ENOUGH)
-        or _PLACEHOLDER.search(value)
-        or _TEMPLATE.fullmatch(value)
-    )
+    """Also `abcdef123456` and `A1B2C3D4`, and whatever a template will fill in."""
+    codes = [ord(character) for character in value[:_ENOUGH].lower()]
+    counting = max(sum(b - a == 1 for a, b in zip(codes, codes[step:], strict=False)) for step in (1, 2))
+    return bool(5 * counting >= 3 * len(codes) or _PLACEHOLDER.search(value) or _TEMPLATE.fullmatch(value))
 
 
 def is_hex(value: str) -> bool:
