@@ -396,7 +396,7 @@ class Palace:
         from palace_core.catalog import own
 
         with self._catalog.write() as db:
-            own.add_link(db, wing, room, other_wing, other_room, storable(label))
+            own.add_link(db, wing, room, other_wing, other_room, self._parts.masked(storable(label)))
 
     def traverse(self, room: str, hops: int = 2) -> list[Step]:
         """The rooms within reach of one, through its wings' halls and through tunnels."""
@@ -406,7 +406,7 @@ class Palace:
         """An agent's config, created if need be; with `focus`, changed."""
         from palace_core.memory.notes import agent
 
-        return agent(self._parts, name, focus)
+        return agent(self._parts, name, focus and self._parts.masked(focus))
 
     def agents(self) -> list[Agent]:
         from palace_core.memory.notes import agents

@@ -84,6 +84,11 @@ class Parts:
         embedding = self.embedding(keeps=not report.dry_run)
         return Filer(self.catalog, self.plugins, embedding, config, mode, miner, report, feed_store)
 
+    def masked(self, text: str) -> str:
+        from palace_core.pipeline.secrets import masked
+
+        return masked(text) if self.config.mask_secrets else text
+
     def check_format(self) -> None:
         """Raise if the palace is a newer release's, before any of its files is written."""
         with self.catalog.read():

@@ -219,7 +219,7 @@ class Imported(Model):
     known: int
     """Notes and facts that the palace had already."""
     forgotten: int
-    """Notes that were left out, since they were forgotten here."""
+    """Those that were left out, since they were forgotten here."""
     erased: int
     """Mined drawers that went, since they were forgotten there."""
     identity: bool

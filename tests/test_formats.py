@@ -101,7 +101,7 @@ def test_old_corrections_and_forgettings_stay_in_force(corrected, sources, edite
             file = (sources / "house" / name).rename(sources / "house" / f"new-{name}")
             file.write_text(file.read_text() + "\nMore.\n")
 
-        assert [report.mode for report in palace.sync() if not report.failed] == [
+        assert sorted(report.mode for report in palace.sync() if not report.failed) == [
             "convos",
             "convos",
             "projects",
@@ -140,3 +140,14 @@ def test_an_old_palace_that_is_read_only_is_read_as_it_lies(corrected, monkeypat
         assert palace.search("boiler")[0].room == "heating"
 
     assert (corrected / "catalog.sqlite3").read_bytes() == before
+
+
+def test_a_file_of_format_1_that_cannot_be_followed_is_told_of_once(sources, tmp_path):
+    put_in_place(folder := shutil.copytree(FORMATS / "1-corrected", tmp_path / "palace"), sources)
+    (sources / "house/diary.md").rename(sources / "house/new.md").write_text(
+        "# Monday\n\nThe narwhal came.\n"
+    )
+    with Palace(folder) as palace:
+        assert "forget it again" in palace.mine(sources / "house").warnings[-1]
+        (sources / "house/more.md").write_text("More.")
+        assert palace.mine(sources / "house").warnings == []

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from difflib import SequenceMatcher
 from itertools import islice, product
 
-from palace_core.anchors.fingerprint import CONTEXT, Fingerprint
+from palace_core.anchors.fingerprint import CONTEXT, LONG_RUN, Fingerprint
 from palace_core.anchors.marks import GRAM, grams, occurrences
 
 Chain = list[tuple[int, int]]
@@ -53,6 +53,9 @@ def _seeds(passage: Fingerprint, marks: bytes) -> Iterator[tuple[int, int]]:
     for at, gram in enumerate(grams(passage.marks)):
         if not all(passage.common[at : at + GRAM]):
             yield from ((at, found) for found in islice(occurrences(gram, marks), _SEEDS_A_GRAM))
+    for at in (at for at, echoed in enumerate(passage.echoed) if not echoed):
+        run = passage.marks[at : at + LONG_RUN]
+        yield from ((at, found) for found in islice(occurrences(run, marks), _SEEDS_A_GRAM))
     opening = passage.before[-_EDGE_CONTEXT:]
     for found in islice(occurrences(opening + passage.marks[:1], marks), _SEEDS_A_GRAM):
         yield 0, found + len(opening)

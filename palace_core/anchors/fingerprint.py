@@ -1,7 +1,7 @@
 """What is kept of a passage, so that it can be told from everything else in its document."""
 
 from collections.abc import Iterable
-from itertools import islice, takewhile
+from itertools import chain, islice, repeat, takewhile
 
 from pydantic import ConfigDict
 
@@ -9,6 +9,7 @@ from palace_core.anchors.marks import EDGE, GRAM, Marked, Span, grams, occurrenc
 from palace_core.model import Model
 
 CONTEXT = 24
+LONG_RUN = 10
 MOST_TWINS = 5000
 
 
@@ -22,6 +23,8 @@ class Fingerprint(Model):
     """Where it stood. It decides between twins that nothing else tells apart."""
     common: bytes = b""
     """For each mark, whether it is in a run that other text has too: a template, a repeated warning."""
+    echoed: bytes = b""
+    """For each run of `LONG_RUN` marks, whether other text has it too."""
     twins: int = 0
     """How often the very same words stand elsewhere."""
     bar: float = 0
@@ -49,8 +52,14 @@ class Fingerprint(Model):
         for at, gram in enumerate(grams(self.marks)):
             if gram in others:
                 common[at : at + GRAM] = b"\1" * GRAM
+        runs = (self.marks[at : at + LONG_RUN] for at in range(len(self.marks) - LONG_RUN + 1))
+        echoed = bytes(
+            was or run in others for was, run in zip(chain(self.echoed, repeat(0)), runs, strict=False)
+        )
         bar = max((self.fit(marks, at) for at in twins), default=0)
-        return self.model_copy(update={"common": bytes(common), "twins": len(twins), "bar": bar})
+        return self.model_copy(
+            update={"common": bytes(common), "echoed": echoed, "twins": len(twins), "bar": bar}
+        )
 
     def fit(self, marks: bytes, start: int) -> float:
         """From 0 to 1: how much of what stood on either side stands around a copy that begins there."""

@@ -6,7 +6,7 @@ from functools import cached_property, partial
 from itertools import islice, pairwise
 
 from palace_core.anchors.alignment import LONGEST_EDIT, Chain, chains, follows_context, precedes_context
-from palace_core.anchors.fingerprint import MOST_TWINS, Fingerprint
+from palace_core.anchors.fingerprint import LONG_RUN, MOST_TWINS, Fingerprint
 from palace_core.anchors.marks import FIRST_WORD_MARK, Marked, Span, occurrences, words_in
 from palace_core.text import merged_spans
 
@@ -39,7 +39,9 @@ def settle(passage: Fingerprint, text: Marked, *, strict: bool = False, copies: 
     taken = _best([_Candidate(passage, text, chain) for chain in chains(passage, text.marks)])
     kept = {old for candidate in taken for old, _ in candidate.chain}
     share, own = len(kept) / len(passage.marks), _own_words(passage, range(len(passage.marks)))
-    if strict and not (share >= 0.9 and len(kept.intersection(own)) >= 0.75 * len(own) > 0):
+    edits = sum(at - 1 in kept and at not in kept for at in range(len(passage.marks)))
+    nearly_all = share >= 0.9 and edits <= 2 + len(passage.marks) // 100
+    if strict and not (nearly_all and len(kept.intersection(own)) >= 0.75 * len(own) > 0):
         return Match()
     return Match(merged_spans(span for candidate in taken for span in candidate.spans()), share)
 
@@ -111,13 +113,18 @@ class _Candidate:
         )
 
     def spans(self) -> Iterator[Span]:
-        """Whole lines that were put into the passage are no part of it."""
+        """Lines and long stretches that were put into the passage are no part of it."""
         start, end = self.extent
         for (old, new), (next_old, next_new) in pairwise(self.chain):
             lines = [at for at in range(new + 1, next_new + 1) if self.text.starts_line(at)]
-            if len(lines) > 1 and not words_in(self.passage.marks[old + 1 : next_old]):
+            gained = words_in(self.text.marks[new + 1 : next_new])
+            lost = words_in(self.passage.marks[old + 1 : next_old])
+            if len(lines) > 1 and not lost and not words_in(self.text.marks[new + 1 : lines[0]]):
                 yield start, lines[0]
-                start = lines[-1]
+                start = lines[-1] if not words_in(self.text.marks[lines[-1] : next_new]) else next_new
+            elif (lines and gained > 1 and not lost) or gained > 2 * lost + LONGEST_EDIT:
+                yield start, new + 1
+                start = next_new
         yield start, end
 
     @cached_property
@@ -152,7 +159,14 @@ class _Candidate:
             return False
         if self.in_place == 2 and (not own or self.text.weight(found) >= 0.4 * whole):
             return True
-        return 2 * len(found) > len(own)
+        return 2 * len(found) > len(own) or self._has_its_own_phrases()
+
+    def _has_its_own_phrases(self) -> bool:
+        """Code has few words of its own, and is told by how it puts them together."""
+        own = {at for at, echoed in enumerate(self.passage.echoed) if not echoed}
+        ends = zip(self.chain, self.chain[LONG_RUN - 1 :], strict=False)
+        found = [a for (a, b), (c, d) in ends if c - a == d - b == LONG_RUN - 1 and a in own]
+        return len(found) >= 3 and 2 * len(found) > len(own)
 
     @cached_property
     def convincing(self) -> bool:

@@ -75,6 +75,11 @@ def drop_track(db: Db, document: str) -> None:
     db.execute("DELETE FROM tracks WHERE document = ?", (document,))
 
 
+def pass_unsketched(db: Db, documents: Iterable[str]) -> None:
+    """The user has been told that these are known by their bytes alone."""
+    db.executemany("UPDATE tracks SET words = -1 WHERE document = ?", [(each,) for each in documents])
+
+
 def hand_over(db: Db, old: str, new: str) -> None:
     """A document goes on under another id, and its anchors with it."""
     save_anchors(db, [anchor.model_copy(update={"document": new}) for anchor in anchors_in(db, old)])

@@ -24,7 +24,10 @@ def locate(db: Db, name: str) -> tuple[Record, sqlite3.Row | None]:
         found = documents.records(db, "source = ? LIMIT 5", name)
     if len(drawers) + len(found) > 1:
         ids = ", ".join(
-            [*(row["id"] for row in drawers), *(f"{record.id} (in {record.wing})" for record in found)]
+            [
+                *(row["id"] for row in drawers),
+                *(f"{record.id} (in {record.wing}, {_origin(record)})" for record in found),
+            ]
         )
         raise UsageError(f'"{name}" could mean more than one thing. Give a whole id: {ids}.')
     if drawers:
@@ -32,6 +35,10 @@ def locate(db: Db, name: str) -> tuple[Record, sqlite3.Row | None]:
     if found:
         return found[0], None
     raise NotFoundError(f'no drawer or document has the id "{name}". `palace search` prints ids.')
+
+
+def _origin(record: Record) -> str:
+    return f"from {record.location}" if record.location else f"a {record.kind}"
 
 
 def drawer_row(db: Db, name: str) -> tuple[Record, sqlite3.Row]:

@@ -74,6 +74,7 @@ def take_in(parts: Parts, written: Iterable[StoredDocument], memory: Memory) -> 
     with parts.catalog.write() as db:
         own.add_aliases(db, memory.aliases)
         facts = sum(own.add_fact(db, _masked(f) if parts.config.mask_secrets else f) for f in memory.facts)
+        left_out = len(set(own.forgotten_facts(db)).intersection(fact.id for fact in memory.facts))
         erased = _correct(db, given)
         own.add_links(db, memory.links)
     report = notes.write_back(parts, written)
@@ -84,8 +85,8 @@ def take_in(parts: Parts, written: Iterable[StoredDocument], memory: Memory) -> 
     return Imported(
         notes=report.added,
         facts=facts,
-        known=report.unchanged + len(memory.facts) - facts,
-        forgotten=report.skipped,
+        known=report.unchanged + len(memory.facts) - facts - left_out,
+        forgotten=report.skipped + left_out,
         erased=erased,
         identity=notes.adopt_identity(parts.catalog.folder / IDENTITY, memory.identity),
     )

@@ -23,6 +23,7 @@ from palace_core.pipeline.follow import Follower, Trail
 from palace_core.pipeline.forgotten import find_cuts
 from palace_core.pipeline.redact import without_secrets
 from palace_core.pipeline.report import MineReport
+from palace_core.pipeline.secrets import MASK
 from palace_core.plugins import Plugins, blamed
 from palace_core.protocols import Miner
 from palace_core.text import digest
@@ -114,6 +115,8 @@ class Filer:
             secrets = 0
             if self.config.mask_secrets:
                 document, turns, secrets = without_secrets(document, turns)
+            same_input = secrets and old and old.digest == new.digest
+            masks_stored = documents.text(db, new.id).count(MASK) if same_input else secrets
             whole, held = _shown(db, new, document, turns), [held.turn for held in turns]
             trail = Trail.of(db, new.id, corrections.shared_turns(held), arrival.former_ids, arrival.revive)
             if arrival.follower:
@@ -137,6 +140,7 @@ class Filer:
             self._leave_out(new, trail, whole)
             return False
         self.report.secrets += secrets
+        self.report._masked_anew |= secrets > masks_stored
         for notice in notices.about_forgettings(document.source, cuts):
             self.report._warn(notice)
         pieces = cut(new.id, document, self.miner, self.plugins.hooks("palace_chunk"), self.embedding)

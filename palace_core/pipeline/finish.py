@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from palace_core.catalog import anchors, documents, sources, statements, vectors
-from palace_core.catalog.database import Db
+from palace_core.catalog.database import Db, mark_unscrubbed
 from palace_core.catalog.sources import SourceRow
 from palace_core.model import Failure, now
 from palace_core.pipeline.chains import remember_chains
@@ -29,7 +29,7 @@ def finish(survey: Survey, intake: Intake) -> bool:
     others = intake.left_to_others or intake.delegates
     met = report.changed or report.unchanged or others or FORGOTTEN in report.skips_by_reason
     # A folder that was emptied is still followed, and to `sync` that is no fault.
-    if not (met or report.failed or (request.remembered and not survey.entries)):
+    if not (met or report.failed or (request.remembered and survey.tree.start.is_dir)):
         report.nothing_to_mine = _why_nothing(report)
     if request.dry_run or not met:
         return False
@@ -48,9 +48,19 @@ def finish(survey: Survey, intake: Intake) -> bool:
         survey.overlap.drop_absorbed(db)
         sources.save_source(db, _remembered(survey, survey.project.id if has_files else ""))
         remember_chains(db, survey.plugins)
-        if report.changed and vectors.mostly_unused(db):
+        anchors.pass_unsketched(db, intake.follower.unsketched)
+        if _takes_back(survey):
+            mark_unscrubbed(db)
+        if _takes_back(survey) or (report.changed and vectors.mostly_unused(db)):
             vectors.prune(db)
     return True
+
+
+def _takes_back(survey: Survey) -> bool:
+    """Whether text goes that should never have been stored, and so must leave no trace on the disk."""
+    report = survey.report
+    excluded = (each for each in report.removals if not survey.unread.isdisjoint(folders_of(each.path)))
+    return any(not each.now for each in excluded) or survey.report._masked_anew
 
 
 def _leaving(db: Db, survey: Survey, intake: Intake) -> tuple[list[str], list[str]]:
@@ -116,6 +126,13 @@ def _warnings(db: Db, survey: Survey, intake: Intake) -> Iterator[str]:
         yield (
             f"this took the place of {twin}, as the same project, and `palace sync` now follows this one."
             " To keep both, mine that one again with --separate."
+        )
+    elif twin and survey.project.guessed and (survey.report.updated or survey.report.removed):
+        yield f"this was taken for {twin}, which is gone, since it has most of its files."
+    if intake.follower.unsketched and survey.report.added:
+        yield (
+            "a file that an earlier release forgot is no longer under its name, and cannot be recognised"
+            " if it was edited too. If it is among the files that were added, forget it again."
         )
     if intake.undecodable:
         named = some(list(dict.fromkeys(intake.undecodable)))

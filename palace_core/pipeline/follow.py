@@ -110,6 +110,8 @@ class Follower:
     revive: bool = False
     successors: dict[str, str] = field(default_factory=dict)
     """The path that each renamed document has now."""
+    unsketched: set[str] = field(default_factory=set)
+    """Files that format 1 forgot, and so knew only by their digests, and that have left."""
 
     def __post_init__(self) -> None:
         self._replaced: set[str] = set()
@@ -143,6 +145,13 @@ class Follower:
             for anchor, project in known.loose
             if (project in self.kin if anchor.use != "forget" else not self.revive)
             if anchor.origin not in held and _may_be_in(anchor, marks)
+        ]
+        # One that is still in its place counts only where it is repeated word for word.
+        trail.offered += [
+            anchor
+            for anchor, project in known.in_place
+            if project in self.kin and anchor.origin not in held and not self.revive
+            if any(version.marks in marks for version in filter(is_telling, anchor.versions))
         ]
         return trail
 
@@ -196,6 +205,7 @@ class Follower:
         trail.guessed = forgotten and share <= 1
         if renamed:
             trail.renamed_from = track.document
+            self.unsketched.discard(track.document)
             self.successors[track.document] = record.path
         return renamed or forgotten or bool(forgettings)
 
@@ -229,15 +239,19 @@ class _Known:
         }
         loose = {each.id: each for each in loose.values() if each.document not in in_place}
         loose |= {each.id: each for each in loosened}
-        settled = {
-            each.origin
-            for each in anchors.anchors(db, "use = 'forget' AND turn = ''")
-            if each.id not in loose
-        }
+        settled = [
+            each for each in anchors.anchors(db, "use = 'forget' AND turn = ''") if each.id not in loose
+        ]
+        origins = {each.origin: each for each in settled}
+        self.in_place = [
+            (anchor, projects[anchor.document])
+            for anchor in origins.values()
+            if anchor.document in projects and anchor.document not in in_place
+        ]
         self.loose = [
             (anchor, projects[anchor.document])
             for anchor in {each.origin: each for each in loose.values()}.values()
-            if anchor.document in projects and anchor.origin not in settled
+            if anchor.document in projects and anchor.origin not in origins
         ]
 
     @cached_property

@@ -32,6 +32,8 @@ class Project:
     """As the palace last saw it. None if it is new."""
     kin: frozenset[str] = frozenset()
     """Other projects that may be copies of this one, so that what was forgotten there stays out here."""
+    guessed: bool = False
+    """Only its files show that it is the project that was last mined from another place."""
 
     @property
     def moved_from(self) -> str | None:
@@ -101,7 +103,10 @@ class Recogniser:
             kin = {other.id for other in others if other in namesakes or self._is_copy_of(other)}
         if not row:
             return Project(_free_id(db, name, self.tree), name, wing or name, self.tree, None, frozenset(kin))
-        return Project(row.id, name, wing or self._wing_of(row), self.tree, row, frozenset(kin - {row.id}))
+        guessed = row != here and not (choice or self._is_stated(row))
+        return Project(
+            row.id, name, wing or self._wing_of(row), self.tree, row, frozenset(kin - {row.id}), guessed
+        )
 
     def wing(self) -> str:
         """The wing that a mine would fill, told without reading the files."""
@@ -154,22 +159,29 @@ class Recogniser:
     def _is_same(self, row: ProjectRow) -> bool:
         if not self.mirror:
             return self._has_its_files(row)
-        gone, lineage, remote = is_gone(row.place), self._lineage(row), self.tree.remote
-        if lineage == "beside" and not gone:
+        gone, lineage = is_gone(row.place), self._lineage(row)
+        likeness = self._likeness(row.id)
+        # At one commit, what differs is work that was never committed, and is nowhere else.
+        uncommitted = row.commit_id == self.tree.commit is not None and likeness.identical < likeness.files
+        if not gone and (lineage == "beside" or uncommitted):
             return False
+        return self._is_stated(row) or (gone and lineage == "ahead") or self._has_its_files(row)
+
+    def _is_stated(self, row: ProjectRow) -> bool:
+        remote = self.tree.remote
         cloned = (
             remote in (row.remote, f"{_LOCAL}{row.folder}") or row.remote == f"{_LOCAL}{self.tree.folder}"
         )
-        stated = bool(self.config.project or (cloned and (remote or row.remote)))
-        return stated or (gone and lineage == "ahead") or self._has_its_files(row)
+        return bool(self.config.project or (cloned and (remote or row.remote)))
 
     def _has_its_files(self, row: ProjectRow) -> bool:
         """While the old place exists, this may be a sibling from one template: nothing may be missing."""
         files, same_path, identical = self._likeness(row.id)
         if not is_gone(row.place):
             return self.mirror and 0 < identical == files and self._lineage(row) != "beside"
-        # A folder of transcripts loses old files, which the palace keeps.
-        return 2 * identical > (files if self.mirror else same_path)
+        if not self.mirror:  # a folder of transcripts loses old files, which the palace keeps
+            return 2 * identical > same_path
+        return 2 * identical > files if same_path == files else 4 * identical >= 3 * files
 
     def _has_most_of(self, row: ProjectRow) -> bool:
         likeness = self._likeness(row.id)
@@ -210,6 +222,8 @@ class Recogniser:
             why = f"was a clone of {row.remote}, and is now one of {self.tree.remote}"
         elif self._lineage(row) == "beside":
             why = f"is another worktree or branch of {row.place}, which the palace holds"
+        elif self._is_stated(row):
+            why = f"is at the same commit as {row.place}, which the palace holds, and their files differ"
         else:
             state = "which is gone" if is_gone(row.place) else "which still exists"
             why = f"has the same name as {row.place}, {state}, and too little shows that they are one project"

@@ -15,7 +15,7 @@ from palace_core.loader import print_of
 from palace_core.model import Document, Failure, Skip, Statement, text_of
 from palace_core.pipeline.filer import Arrival, Filer
 from palace_core.pipeline.follow import Follower
-from palace_core.pipeline.paths import file_digest, file_id
+from palace_core.pipeline.paths import EARLIER, file_digest, file_id
 from palace_core.pipeline.redact import masked_statement
 from palace_core.pipeline.survey import Survey
 from palace_core.registry import Registration
@@ -158,7 +158,7 @@ class Intake:
         lasting = not survey.miner.mirror or any(old.lasting for old in earlier)
         record = record._replace(project=project.id, commit_id=survey.tree.commit, lasting=lasting)
         if len(held) == 1 and held[0].lasting and held[0].digest != content and not index:
-            self._keep_if_replaced(held[0], document)
+            self._keep_earlier(held[0], record, document)
         arrival = Arrival(
             current=lambda: not content or file_digest(entry) == content,
             follower=self.follower,
@@ -169,17 +169,29 @@ class Intake:
         if self._add(record, document, arrival):
             self._mirror.keep(record)
 
-    def _keep_if_replaced(self, old: Record, document: Document) -> None:
-        from palace_core.pipeline.retire import EARLIER, is_replaced, retire
+    def _keep_earlier(self, old: Record, new: Record, document: Document) -> None:
+        """What a transcript's file has lost, all or its ends, stays as a document of its own."""
+        from palace_core.pipeline.retire import dropped_turns, is_replaced, retire
 
-        catalog = self._survey.catalog
+        catalog, report, path = self._survey.catalog, self._report, old.path + EARLIER
         with catalog.read() as db:
-            if not is_replaced(db, old, text_of(document)):
+            if not documents.record(db, old.id):
                 return
-        self._report._warn(
-            f'{old.path} now holds another conversation. The one before stays, as "{old.path}{EARLIER}".'
-        )
-        if not self._request.dry_run:
+            replaced = is_replaced(db, old, text_of(document))
+            trimmed, deleted = (None, 0) if replaced else dropped_turns(db, old, document)
+        if deleted:
+            report._warn(
+                f"{old.path}: {deleted} of its turns were deleted from the file, and so from the palace."
+            )
+        if trimmed:
+            report._warn(
+                f'{old.path}: {len(trimmed.turns)} of its turns were trimmed off, and stay as "{path}".'
+            )
+            record = new._replace(id=digest(old.id, old.digest), path=path, digest="")
+            self._add(record, trimmed, Arrival(follower=self.follower))
+        if replaced:
+            report._warn(f'{old.path} now holds another conversation. The one before stays, as "{path}".')
+        if replaced and not self._request.dry_run:
             with catalog.write() as db:
                 for record in documents.records(db, "(id, revision) = (?, ?)", old.id, old.revision):
                     retire(db, record)

@@ -10,7 +10,7 @@ from palace_core.catalog.documents import Record
 from palace_core.entry import Entry
 from palace_core.errors import PalaceError
 from palace_core.pipeline.overlap import Overlap
-from palace_core.pipeline.paths import file_digest, folders_of
+from palace_core.pipeline.paths import EARLIER, file_digest, folders_of
 from palace_core.pipeline.report import Removal
 
 # Below this many documents, losing most of a project is what ordinary editing does.
@@ -132,15 +132,18 @@ class Mirror:
         return f'{len(gone)} of the {len(self._own())} files that it has in the wing "{gone[0].wing}"'
 
     def _grown(self, db: Db, transcripts: Sequence[Record]) -> dict[str, str]:
-        """Those whose every word is in a new file: they were renamed, and the conversation went on."""
-        stored = {record.id for held in self.by_path.values() for record in held}
-        new = defaultdict(list)
-        for record in (r for r in self.kept.values() if transcripts and r.id not in stored):
-            new[documents.opening(db, record.id, _OPENING_CHARACTERS)].append(record)
+        """Those whose every word is in a file just read, which was renamed or got its old turns back."""
+        read = [record for record in self.kept.values() if transcripts and not record.revision]
+        alike: dict[str, list[Record]] = defaultdict(list)
+        for record in read:
+            alike[record.path + EARLIER].append(record)
+            if record.path not in self.by_path:
+                alike[documents.opening(db, record.id, _OPENING_CHARACTERS)].append(record)
         return {
             old.id: record.path
-            for old in (transcripts if new else ())
-            for record in new.get(documents.opening(db, old.id, _OPENING_CHARACTERS), ())
+            for old in (transcripts if alike else ())
+            for record in alike.get(old.path, [])
+            or alike.get(documents.opening(db, old.id, _OPENING_CHARACTERS), [])
             if _spaced(documents.text(db, old.id)) in _spaced(documents.text(db, record.id))
         }
 

@@ -19,7 +19,10 @@ def about_forgettings(source: str, cuts: Cuts) -> Iterator[str]:
     if cuts.strayed:
         yield f"{source}: a passage that was forgotten in another file is left out here too. {_REVIVE}"
     if cuts.lost:
-        yield f"{source}: a forgotten passage is no longer there. If it was only reworded, forget it again."
+        yield (
+            f"{source}: a forgotten passage is no longer there."
+            " If it was only reworded, search for it and forget it again."
+        )
 
 
 def about_lost(source: str, lost: Sequence[Anchor]) -> Iterator[str]:

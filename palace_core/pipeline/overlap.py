@@ -52,8 +52,13 @@ class Overlap:
         me: SourceRow,
         reads: Callable[[str], Collection[str]],
         unread: Collection[str],
+        named: bool,
     ) -> None:
-        """`reads` gives a mode's kinds of parser, and `unread` the paths that the listing left out."""
+        """`reads` gives a mode's kinds of parser, and `unread` the paths that the listing left out.
+
+        Only a source that the user `named` takes a subfolder's place: in a `sync`, ranks must hold still.
+        """
+        self._named = named
         self._project, self._me, self._reads = project, me, reads
         self._root = project.tree.folder
         self._old_root = project.known.folder if project.known and project.moved_from else None
@@ -213,7 +218,7 @@ class Overlap:
             None,
             self._project.wing,
         )
-        return alike and not own_root and set(unread).isdisjoint(folders_of(subtree))
+        return self._named and alike and not own_root and set(unread).isdisjoint(folders_of(subtree))
 
     def _outranks_me(self, source: SourceRow) -> bool:
         return _rank(source) > _rank(self._me)

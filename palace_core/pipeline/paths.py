@@ -8,6 +8,9 @@ from pathlib import Path
 from palace_core.entry import Entry
 from palace_core.text import digest
 
+EARLIER = " (earlier)"
+"""Ends the path of what a transcript's file once held."""
+
 
 def file_digest(entry: Entry) -> str:
     found = hashlib.sha256()

@@ -48,12 +48,12 @@ def drop_source(db: Db, location: str, mode: str | None) -> int:
 def sync(
     parts: Parts, only: str | None, dry_run: bool, force: bool, progress: Progress | None
 ) -> list[MineReport]:
-    """A folder goes before its subfolders, whose sources it may take the place of."""
+    """A folder goes before its subfolders, and a mirror, which sets the wing, before other modes."""
     with parts.catalog.read() as db:
         rows = sources.sources(db, "location = coalesce(?, location)", only)
     reports = []
     for listed in sorted(
-        rows, key=lambda row: (len(Path(row.location).parts), row.mirror, row.asked, row.mined_at)
+        rows, key=lambda row: (len(Path(row.location).parts), not row.mirror, row.asked, row.mined_at)
     ):
         with parts.catalog.read() as db:
             row = sources.source(db, *listed.key)  # an earlier one may have taken its place

@@ -49,6 +49,8 @@ class MineReport(Model):
     """The modes that would read what this one skipped."""
     nothing_to_mine: str | None = None
     """Set if the source held nothing for this mode. It names the mode that fits."""
+    _masked_anew: bool = False
+    """A secret was masked in text that had been stored with it."""
 
     @property
     def changed(self) -> bool:

@@ -1,15 +1,17 @@
-"""A transcript's file is sometimes saved over with another conversation. The palace has the last copy."""
+"""A transcript's file may be trimmed, or saved over with another. The palace then has the last copy."""
 
 from collections import Counter
+from difflib import SequenceMatcher
 
 from palace_core.anchors.likeness import share_found
 from palace_core.anchors.marks import marks_of, only_words, sketch_of
 from palace_core.catalog import anchors, corrections, documents
 from palace_core.catalog.database import Db
 from palace_core.catalog.documents import Record
+from palace_core.model import Document, Turn
+from palace_core.pipeline.paths import EARLIER
 from palace_core.text import digest
 
-EARLIER = " (earlier)"
 _STILL_THE_SAME = 0.3
 _FEW_WORDS = 8
 
@@ -40,3 +42,31 @@ def retire(db: Db, old: Record) -> None:
         anchors.save_track(db, track.model_copy(update={"room": None, "hall": None}))
         anchors.save_track(db, track.model_copy(update={"document": record.id, "path": record.path}))
     corrections.reapply(db, record)
+
+
+def dropped_turns(db: Db, old: Record, new: Document) -> tuple[Document | None, int]:
+    """The turns that were trimmed off a transcript's ends, and how many were deleted from its middle."""
+    was = documents.content(db, old.id, "")
+    before, after = ([turn.text for turn in document.turns] for document in (was, new))
+    now = set(after)
+    if not after or now.issuperset(before):
+        return None, 0
+    steps = SequenceMatcher(None, before, after).get_opcodes()
+    trimmed, deleted = list[Turn](), 0
+    for _, first, last, start, end in (step for step in steps if step[0] != "equal"):
+        fresh = only_words(marks_of(" ".join(turn.text for turn in new.turns[start:end])))
+        gone = [turn for turn in was.turns[first:last] if not (turn.text in now or _is_edited(turn, fresh))]
+        if first == 0 or last == len(was.turns):
+            trimmed += gone
+        else:
+            deleted += len(gone)
+    earlier = was.model_copy(update={"turns": tuple(trimmed), "sections": (), "source": was.source + EARLIER})
+    return earlier if trimmed else None, deleted
+
+
+def _is_edited(turn: Turn, fresh: bytes) -> bool:
+    """Whether most of a turn is in the text that took its place."""
+    own = only_words(marks_of(turn.text))
+    size = 2 if len(own) > _FEW_WORDS else 1
+    runs = [own[at : at + size] for at in range(len(own) - size + 1)]
+    return bool(fresh) and 5 * sum(run in fresh for run in runs) >= 2 * len(runs)

@@ -67,7 +67,9 @@ class Survey:
             recogniser = Recogniser(db, tree, stated, miner.mirror, self.entries)
             self.project = recogniser.project(request.wing, request.mode, request.choice)
             self.source = self._as_source(db)
-            self.overlap = Overlap(db, self.project, self.source, self._reads, self.unread)
+            self.overlap = Overlap(
+                db, self.project, self.source, self._reads, self.unread, not request.remembered
+            )
             self.mirror = Mirror(db, self.overlap, self.entries, request.mode, miner.mirror)
         self.mirror.spare(failure.path for failure in report.failures)
         self.mirror.pass_over(self.reader.left_to_other_modes)

@@ -23,6 +23,8 @@ def follower_for(survey: Survey) -> Follower:
         # Those that are there are revived as they are saved.
         with survey.catalog.write() as db:
             anchors.revive(db, [key for key, track in tracks.items() if where.was_here(track)])
+    unsketched = (t for t in tracks.values() if t.forgotten and not (t.sketch or t.words or request.revive))
+    follower.unsketched = {track.document for track in unsketched if where.was_here(track)}
     for entry in (entry for entry in survey.entries if tracks and not entry.is_dir):
         for track in filter(None, map(tracks.get, where.ids(entry.path))):
             if (text := where.changed_text(entry, track)) is not None:

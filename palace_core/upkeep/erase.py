@@ -45,7 +45,11 @@ def erase_drawer(db: Db, record: Record, drawer: str) -> None:
     if not turns:
         cuts.text.append((start, start + len(pieces[at].text)))
     corrections.tracked(db, record)
-    left = cuts.applied(_stored(db, record, turns), turns, keep_lines=False)
+    document = _stored(db, record, turns)
+    if len(pieces) == 1 and cuts.anchors:  # a title tells what was said, and now nothing else does
+        names = tuple(digest(name) for name in (document.title, *document.tags) if name)
+        cuts.anchors[0] = cuts.anchors[0].model_copy(update={"names": names})
+    left = cuts.applied(document, turns, keep_lines=False)
     _save(db, record, left, [*pieces[:at], *pieces[at + 1 :]])
     anchors.save_anchors(db, cuts.anchors)
     _erase_copies(db, [anchor for anchor in cuts.anchors if anchor.shared], but=record.id)

@@ -78,7 +78,7 @@ def _scrub_old_copies(catalog: Catalog) -> None:
                 raise
             useless.append(file.parent)
     for copy in dict.fromkeys(useless):
-        log.warning("removing %s, an old copy of the catalog, which holds what was forgotten.", copy)
+        log.warning("removing %s, an old copy of the catalog, which holds text that is now erased.", copy)
         if copy.is_dir():
             shutil.rmtree(copy)
         else:

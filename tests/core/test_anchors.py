@@ -215,6 +215,15 @@ def test_a_forgotten_turn_stays_out_when_turns_come_before_it_and_in_any_mode(pa
         ] * 4
 
 
+@pytest.mark.parametrize("said", ["Hello there.", NEW.strip()])
+def test_a_new_turn_that_takes_a_forgotten_one_s_place_and_speaker_is_kept(palace, project, said):
+    palace.mine(project({"talk.txt": talk(PUMP, BOILER, ROOF, KEY)}), "convos")
+    forget(palace, "marmoset")
+    palace.mine(project({"talk.txt": f"{talk(PUMP, BOILER, ROOF)}Assistant: {said}\n{talk(KEY)}"}), "convos")
+
+    assert all_text(palace) == f"{talk(PUMP, BOILER, ROOF)}Assistant: {said}\n"
+
+
 def test_part_of_a_long_message_is_forgotten_and_moved_alone(palace, slack):
     parts = [
         " ".join(f"{name}{n} stands here." for n in range(60)) for name in ("alpha", "marmoset", "omega")
@@ -307,3 +316,39 @@ def test_in_text_that_repeats_itself_a_mine_takes_out_just_what_was_forgotten(
     palace.mine(project({"a.txt": text + "\n"}), "general", format="text")
 
     assert all_text(palace).split() == kept
+
+
+def test_a_forgotten_passage_that_is_copied_word_for_word_stays_out_and_its_like_does_not(palace, project):
+    logs = [
+        " ".join(f"Entry {n} of the {name} log passed." for n in range(16)) + "\n"
+        for name in ("roof", "door")
+    ]
+    files = {"notes.md": KEY + BOILER, "roof.md": f"{logs[0]}\n# End\n\nThat is all.\n"}
+    palace.mine(project(files))
+    forget(palace, "marmoset")
+    forget(palace, "roof log")
+    report = palace.mine(project({**files, "roof.md": "# End\n", "copy.md": ROOF + KEY, "door.md": logs[1]}))
+
+    assert not files_holding(palace, "marmoset") and logs[1] in all_text(palace)
+    assert "forgotten in another file" in report.warnings[0]
+
+
+def test_forgotten_code_stays_out_when_the_one_word_of_its_own_is_renamed(palace, project):
+    def module(name):
+        checks = {name: "entirely numeric", "Common": "a common password", "Short": "too short"}
+        heads = [
+            f'class {key}:\n    """Validate that the password is not {why}."""\n'
+            for key, why in checks.items()
+        ]
+        return project(
+            {
+                "checks.txt": "\n\n".join(heads)
+                + '\n\ndef say():\n    return ("It is not entirely numeric.")\n'
+            }
+        )
+
+    palace.mine(module("Numeric"), "general")
+    forget(palace, "class Numeric")
+    palace.mine(module("Digits"), "general")
+
+    assert all_text(palace).count("Validate that the password is not") == 2

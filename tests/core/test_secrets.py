@@ -5,7 +5,7 @@ from base64 import b64encode
 
 import pytest
 
-from contents import all_text, drawers, sources
+from contents import all_text, drawers, files_holding, sources
 from made_up_keys import assignments, leaks
 from palace_core import Note
 
@@ -41,6 +41,7 @@ SECRETS = {
     "basic header": ('{{"Authorization": "Basic {}"}}', b64encode(f"ana:{noise(20)}".encode()).decode()),
     "token header": ("-H 'authorization: token {}'", noise(40, "0123456789abcdef")),
     "connection string": ("Server=db;Password={};Timeout=3", noise(22)),
+    "thought up": ('password = "{}"', "Lighthouse2024!xq"),
     "mysql": ("mysql -uroot -p{} shop", noise(23)),
     "pem": ("-----BEGIN RSA PRIVATE KEY-----\n{}\n-----END RSA PRIVATE KEY-----", KEY_BODY),
     "pem in json": (
@@ -66,6 +67,8 @@ ORDINARY = [
     "postgres://postgres:postgres@db/shop, or https://user:password@example.com",
     "if proxy_passwd:\n    proxy_passwd = unquote(proxy_passwd)",
     "pwd = self.ftp.pwd()",
+    f"  integrity sha512-{noise(80)}/pw==\n\njson5@^1.0.2:",
+    '{"session_id": "123e4567-e89b-12d3-a456-426614174000"}',
     "auth_timeout = server.node_timeout*2;",
     'sign(service_key, b"aws4_request")',
     'NTH_KEYWORD = r"(?:[eE][vV][eE][nN]|[oO][dD][dD])"',
@@ -110,10 +113,20 @@ def test_a_secret_beside_a_note_or_in_a_fact_is_masked(palace):
     palace.add_all([Note(text="Renewed.", wing="ops", source=secret, author="bot", topic=secret)])
     palace.facts.add("robot", "password", noise(24), source=secret)
     palace.facts.alias("robot", secret)
+    palace.add_tunnel("ops", "a", "ops", "b", secret)
+    palace.agent("bot", secret)
 
     assert [entry.topic for entry in palace.read_diary("bot")] == ["[secret masked]"]
     for file in filter(lambda path: path.is_file(), palace.path.rglob("*")):
         assert not any(part.lower().encode() in file.read_bytes().lower() for part in (secret[4:], noise(24)))
+
+
+def test_a_key_that_was_stored_unmasked_leaves_the_disk_once_it_is_masked(palace, project):
+    secret = noise(24)
+    palace.mine(project({"a.py": f'api_key = "{secret}"', "palace.json": '{"mask_secrets": false}'}))
+    palace.mine(project({"a.py": f'api_key = "{secret}"'}))
+
+    assert not files_holding(palace, secret)
 
 
 def test_a_secret_in_a_heading_is_not_kept_as_the_heading(palace, project):

@@ -279,3 +279,59 @@ def test_no_member_of_a_zip_hides_another(palace, tmp_path):
     palace.mine(tmp_path / "notes.zip")
 
     assert sorted(drawer.text for drawer in drawers(palace)) == ["Four.", "One.", "Three.", "Two."]
+
+
+def test_a_folder_that_shares_only_boilerplate_with_one_that_is_gone_is_asked_about(palace, project):
+    shared = dict(list(PAGES.items())[:3])
+    first = project({**shared, "README.md": "Lighthouse.", "a.md": "Only here."}, "a/site")
+    palace.mine(first)
+    shutil.rmtree(first)
+
+    with pytest.raises(PalaceError, match="which is gone"):
+        palace.mine(project({**shared, "README.md": "Vineyard.", "b.md": "Only there."}, "b/site"))
+    moved = palace.mine(project({**shared, "README.md": "Lighthouses.", "a.md": "Only here."}, "c/site"))
+    assert (moved.updated, "was taken for" in moved.warnings[0]) == (1, True)
+
+
+def test_a_clone_does_not_take_the_place_of_one_with_uncommitted_work(palace, project, tmp_path):
+    root = committed(project(PAGES))
+    git(tmp_path, "clone", "-q", root, "second")
+    (root / "draft.md").write_text("Not committed yet.")
+    palace.mine(root)
+
+    with pytest.raises(PalaceError, match="their files differ"):
+        palace.mine(tmp_path / "second")
+
+
+def test_turns_that_are_trimmed_off_a_transcript_stay_until_it_has_them_again(palace, project):
+    said = [
+        "Shall we prune on Friday?",
+        "Better in March.",
+        "Why is that?",
+        "Frost gets in the cuts.",
+        "Who has a saw?",
+        "Ben has a good one.",
+    ]
+    lines = [f"{('User', 'Assistant')[n % 2]}: {text}\n" for n, text in enumerate(said)]
+    palace.mine(project({"talk.txt": "".join(lines)}), "convos")
+    report = palace.mine(project({"talk.txt": "".join(lines[2:]).replace("Ben", "Ana")}), "convos")
+
+    assert "2 of its turns were trimmed off" in report.warnings[0]
+    assert sorted(all_text(palace).splitlines(True)) == sorted(line.replace("Ben", "Ana") for line in lines)
+    palace.mine(project({"talk.txt": "".join(lines)}), "convos")
+    assert all_text(palace) == "".join(lines)
+
+
+def test_a_file_that_is_excluded_later_leaves_no_word_on_the_disk(palace, project):
+    files = {"a.md": "Apples.", "key.md": "Under the marmoset."}
+    palace.mine(project(files))
+    palace.mine(project({**files, "palace.json": '{"exclude": ["key.md"]}'}))
+
+    assert not files_holding(palace, "marmoset")
+
+
+def test_sync_has_no_quarrel_with_a_folder_whose_last_transcript_is_gone(palace, project):
+    palace.mine(project({"a.md": "Apples.", "talk.txt": talk("ladder", "hose")}), "convos")
+    palace.mine(project({"a.md": "Apples."}))
+
+    assert [(report.nothing_to_mine, report.failed) for report in palace.sync()] == [(None, 0)] * 2

@@ -6,6 +6,7 @@ import shutil
 import pytest
 
 from contents import all_text, drawer_with, drawers, files_holding
+from faults.rig import chat
 from palace_core import Document, Palace, PalaceError, Statement, hookimpl
 
 PARTS = [" ".join(f"{name}{n} was checked." for n in range(50)) for name in ("boiler", "roof", "cellar")]
@@ -241,7 +242,7 @@ def test_an_import_brings_back_nothing_that_was_forgotten_since(written, cli, tm
     written.export("jsonl", tmp_path / "all.jsonl")
     written.forget(drawer_with(written, "roof7 ").id, facts=True)
 
-    assert "1 left out" in cli("import", "jsonl", tmp_path / "all.jsonl")[1]
+    assert "as forgotten in this palace: 2" in cli("import", "jsonl", tmp_path / "all.jsonl")[1]
     assert not files_holding(written, "roof7") and not files_holding(written, "oslo")
 
 
@@ -308,3 +309,28 @@ def test_a_page_that_was_edited_in_an_export_is_not_overwritten(written, tmp_pat
     assert sorted(page.read_text()[19:] for page in vault.rglob("*.edited-*.md")) == ["c.", "heating."]
     assert "Ana → lives_in → Bergen (from 2024-01-01)" in (vault / "memory.md").read_text()
     assert caplog.text.count("Your version is now") == 2
+
+
+def test_mined_text_whose_source_is_gone_can_come_back_as_notes(written, make_palace, cli, tmp_path):
+    written.export("jsonl", file := tmp_path / "all.jsonl")
+    other = make_palace()
+    cli("import", "jsonl", file, "--mined", home=other.path)
+
+    assert all_text(other) == all_text(written)
+    other.mine(tmp_path / "shop")
+    assert [each.text.strip() for each in drawers(other)] == [each.text.strip() for each in drawers(written)]
+
+
+def test_a_conversation_s_title_goes_with_its_last_drawer(palace, project):
+    export = project(
+        {"conversations.json": json.dumps([chat("c1", "Zanzibar plans", ["Where to?", "South."])])}
+    )
+    palace.mine(export, "convos")
+    palace.forget(drawer_with(palace, "South").id)
+    palace.mine(
+        project({"conversations.json": (export / "conversations.json").read_text()}, "again"),
+        "convos",
+        "other",
+    )
+
+    assert not files_holding(palace, "zanzibar")

@@ -1,4 +1,4 @@
-"""Credentials that are known by their place: in a URL, in a header, on a command line."""
+"""Credentials that are known by their place: in a URL, in a header, in a call or command that logs in."""
 
 import re
 from base64 import b64decode
@@ -28,6 +28,13 @@ _SCHEMES = (
 )
 _USER_FLAG = r""" (?:-u|--user)[ =]?["']?([\w.@+-]{1,64}):([^\s"']{4,200}+)"""
 _SHORT_FLAG = r""" -p["']?([^\s"']{8,200}+)"""
+_LITERAL = r"""["']([^\s"']{8,200}+)["']"""
+_AFTER_A_USER = r"""[ \t]?[=:(][ \t(\[]{0,3}["'][^"'\n]{1,80}["'],\s{0,40}""" + _LITERAL
+_GIVEN_AS_ONE = (
+    *(word + _AFTER_A_USER for word in ("ogin", "uth", "uthenticate", "redentials?", "assword")),
+    *(word + r"(?: \w+ \w+)? (?:BY|by) " + _LITERAL for word in ("IDENTIFIED", "identified")),
+    r"SecureString(?: -String)? " + _LITERAL,
+)
 _WEB_CLIENT = re.compile(r"\b(?:curl|wget|https?)\b(?:[^\n|;]|\\\n)*\Z")
 _DATABASE_CLIENT = re.compile(r"\b(?:mysql\w*|mariadb[\w-]*)\b[^\n|;]*\Z")
 _STANDS_FOR_ONE = re.compile(
@@ -48,6 +55,8 @@ def spans(text: str) -> Iterator[Span]:
         for found in re.finditer(pattern, text):
             if _is_key(value := found[1].rstrip(".:")):
                 yield found.start(1), found.start(1) + len(value)
+    for pattern in _GIVEN_AS_ONE:
+        yield from (found.span(1) for found in re.finditer(pattern, text) if _is_key(found[1], shortest=12))
     for found in re.finditer(_USER_FLAG, text):
         # To docker and chown, `-u` names a user and a group.
         logs_in = _WEB_CLIENT.search(text, max(found.start() - 400, 0), found.start())
@@ -83,8 +92,8 @@ def _is_password(user: str, password: str) -> bool:
     return len(password) >= 4 and password != user and not (stands_for_one and not is_random(password))
 
 
-def _is_key(value: str) -> bool:
-    return len(value) >= 16 and is_random(value)
+def _is_key(value: str, shortest: int = 16) -> bool:
+    return len(value) >= shortest and is_random(value)
 
 
 def _is_login(encoded: str) -> bool:

@@ -10,7 +10,8 @@ _WORDS = (
     "secret",
     "token",
     "pass(?:w(?:or)?d|phrase)?",
-    "pwd",
+    "pwd?",
+    "sess(?:ion)?_?id",
     "credentials?",
     "key",
     "auth",
@@ -30,12 +31,14 @@ _TYPE = (
 _GIVES = (
     r"[ \t]*+(?P<assigns>:{1,3}=|=>|->|<-|[|?]{1,2}=|:-(?=\S)|={1,3}|[:：]|[是为為][:：]?)(?:\*\*)?"
     r"|(?P<element>>)"
-    r"|(?P<field>[ \t]*+,?\s*+[\"']?(?:value|default)[\"']?[ \t]*+[:=]|[ \t]*+\{[^{}]{0,200}?default[ \t]*+=)"
-    r"|[ \t]*+(?P<passes>[,(]|\|\||\?\?|\?:|or\b|is\b:?|\|)"
-    r"|(?P<beside>(?=\s|<))"
+    r"|(?P<field>[ \t]*+,?\s*+[\"']?(?:parameter)?(?:value|default)[\"']?[ \t]*+[:=]"
+    r"|[ \t]*+\{[^{}]{0,200}?default[ \t]*+=)"
+    r"|[ \t]*+(?P<passes>[,(]|\|\||\?\?|\?:|(?:or|to|--body|is:?)(?=\s)|\|)"
+    r"|(?P<beside>(?=[\s<{]))"
 )
 _WRAPPER = (
-    r"(?:(?:new )?[\w.:\[\]<>!]{1,40}\(\s*+|[(\[]\s*+"  # String::from(
+    r"(?:(?:new )?[\w.:\[\]<>!]{1,40}\(\s*+|[(\[{]\s*+|(?:default|value)="  # Field(default=
+    r"""|q{1,2}[{(]|&\w+ |["'](?=\\["'])"""
     r"|[>|][-+]?\n\s*+|\\\n\s*+|<(?:string|value)>|<!\[cdata\[)"
 )
 _VALUE = (
@@ -73,7 +76,7 @@ _PLAIN = re.compile(r"[\w+/=~.-]+")
 @cache
 def _patterns() -> list[re.Pattern[str]]:
     """Each begins with a literal, which the regex engine finds at the speed of a substring search."""
-    bridge = rf"(?:{_TYPE})?(?:{_GIVES})(?P<gap>\s{{0,80}}+)(?P<wrapper>{_WRAPPER}{{0,2}})"
+    bridge = rf"(?:{_TYPE})?(?:{_GIVES})(?P<gap>[ \t]{{0,80}}+(?:\n[ \t]{{1,80}}+|\n(?=<))?)(?P<wrapper>{_WRAPPER}{{0,2}})"
     rest = _REST_OF_NAME + _CLOSE + bridge + _VALUE
     return [re.compile(f"{word}(?={rest})") for word in _WORDS]
 
@@ -138,7 +141,9 @@ def _is_secret(text: str, found: re.Match[str], name: str, kind: str, value: str
         return False  # a UUID that prose calls a token is more often an id
     if is_random(value) and (len(value) >= 12 or (kind == "password" and assigned)):
         return True
-    return assigned and not found["wrapper"] and _is_made_up(value, kind == "password" or quoted)
+    is_literal = quoted or not found["gap"] or found["assigns"] == ":"
+    is_password = kind == "password" and not found["suffix"] and is_literal
+    return assigned and not found["wrapper"] and _is_made_up(value, is_password)
 
 
 def _kind(text: str, found: re.Match[str], name: str) -> str | None:
@@ -155,13 +160,19 @@ def _kind(text: str, found: re.Match[str], name: str) -> str | None:
         if _SECRET_KEYS.search(lead):
             return "secret"
         return None if joined or lead == word or " " in name or _PUBLIC.search(lead) else "key"
-    if word in ("pass", "auth") and (
-        joined or suffix[:1].isalpha() or not (found["assigns"] or found["close"])
+    if word == "pw" and (suffix or text[found.start() - 1 : found.start()].isalnum()):
+        return None
+    if word.startswith("sess"):  # in a cookie it lets one in; elsewhere it names a conversation
+        return "secret" if found["assigns"] == "=" and found["bare"] and "-" not in found["bare"] else None
+    if (
+        word in ("pass", "auth")
+        and not lead.endswith(("requirepass", "masterauth"))
+        and (joined or suffix[:1].isalpha() or not (found["assigns"] or found["close"]))
     ):
         return None  # bypass; the tests pass
     if word == "token" and _PUBLIC.search(lead):
         return None
-    return "password" if word.startswith(("pass", "pwd", "密码", "密碼")) else "secret"
+    return "password" if word.startswith(("pass", "pw", "密码", "密碼")) else "secret"
 
 
 def _may_be_bare(found: re.Match[str], name: str) -> bool:
@@ -172,7 +183,17 @@ def _may_be_bare(found: re.Match[str], name: str) -> bool:
         and re.match(r"\s*[=:(]", found.string[found.end("bare") : found.end("bare") + 9])
     ):
         return False  # the next line's own name
-    if found["wrapper"][-1:] in ("(", "[") or found["passes"] in (",", "(", "||", "??", "?:", "or"):
+    if found["wrapper"].endswith(("q{", "q(", "[[")):
+        return True
+    if found["wrapper"][-1:] in ("(", "[", "{", "=") or found["passes"] in (
+        ",",
+        "(",
+        "||",
+        "??",
+        "?:",
+        "or",
+        "to",
+    ):
         return False
     if found["beside"] is not None or found["passes"] == "|":
         last = name.rpartition(" ")[2]
@@ -189,11 +210,11 @@ def _is_drawn(name: str, value: str) -> bool:
     return is_random(value) and not value.endswith((")", "]", ");", "),"))
 
 
-def _is_made_up(value: str, may_be_plain: bool) -> bool:
-    """A password that a person thought of has words in it, with digits and symbols between them."""
-    mixed = (
-        len(value) >= 12 and len(set(value)) >= 8 and re.search(r"\d", value) and re.search("[A-Za-z]", value)
-    )
-    symbols = re.search(r"[!#$%&*@^]", value[1:]) and not re.search(r"[(\[{]|%[sdv]|@[\w-]+\.\w", value)
-    capitalised = may_be_plain and re.fullmatch(r"[A-Z][A-Za-z]+\d{2,}(?:[A-Za-z]+\d*)*", value)
-    return bool(mixed and (symbols or capitalised) and not _ARITHMETIC.fullmatch(value))
+def _is_made_up(value: str, is_password: bool) -> bool:
+    """What a person thought of has words in it, with digits and symbols between them."""
+    if not (re.search(r"\d", value) and re.search("[A-Za-z]", value)) or _ARITHMETIC.fullmatch(value):
+        return False
+    if re.search(r"[!#$%&*@^]", value[1:]) and not re.search(r"[(\[{]|%[sdv]|@[\w-]+\.\w", value):
+        return len(set(value)) >= 7 and (is_password or len(value) >= 12)
+    is_a_name = re.search(r"(?i)[^a-z0-9-]|pass|pwd|secret|test|sha\d|md5|utf", value)
+    return is_password and not is_a_name and len(set(value)) >= 6

@@ -24,7 +24,9 @@ def is_random(value: str) -> bool:
     if len(set(value)) < 6 or is_placeholder(value):
         return False
     if _HEX.fullmatch(value):
-        return len(value) >= 12 and not value.replace("-", "").isdigit()
+        return (
+            len(value) >= 20 if value.isdigit() else len(value) >= 12 and not value.replace("-", "").isdigit()
+        )
     natural = pairs = 0
     for word in re.findall("[A-Za-z0-9]+", value[:_ENOUGH]):
         for a, b in pairwise(enumerate(word)):

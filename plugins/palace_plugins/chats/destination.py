@@ -65,7 +65,7 @@ def _move(stage: Path, files: list[Path], destination: Path, stale: str | None) 
         file.unlink()
     if stale_files:
         logging.getLogger("palace").warning(
-            "removed %d files of the last export from %s.", len(stale_files), destination
+            "removed %d of the last export's files from %s.", len(stale_files), destination
         )
 
 

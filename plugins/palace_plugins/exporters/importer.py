@@ -18,11 +18,15 @@ def import_export(
     path: Annotated[
         Path, typer.Argument(metavar="PATH", help="The file or folder that `palace export` wrote.")
     ],
+    mined: Annotated[
+        bool,
+        typer.Option("--mined", help="From JSON lines, keep as notes the mined documents that are not here."),
+    ] = False,
     as_json: Annotated[bool, typer.Option("--json", help="Print JSON.")] = False,
 ) -> None:
     """Notes, diaries, facts, aliases, tunnels, agents, the identity and corrections come back. What was
     mined comes back by mining its source. Nothing is overwritten, and importing twice changes nothing."""
-    reading, failures = _read(path)
+    reading, failures = _read(path, Reading(mined))
     try:
         done = palace.take_in(reading.notes(), reading.memory())
     except ValidationError as error:
@@ -33,9 +37,9 @@ def import_export(
         "here already": done.known,
         "left out, as forgotten in this palace": done.forgotten,
         "mined drawers erased, as forgotten in that palace": done.erased,
-        "mined drawers left out: mine their sources, and their corrections apply": reading.mined,
+        "mined drawers left out (mine their sources; if those are gone, add --mined)": reading.mined,
     }
-    said = [f"  {count:,} {what}" for at, (what, count) in enumerate(counts.items()) if count or at < 2]
+    said = [f"  {what}: {count:,}" for at, (what, count) in enumerate(counts.items()) if count or at < 2]
     said += ["  identity.txt gained that palace's text"] * done.identity
     result = {**done.model_dump(), "mined": reading.mined, "failures": failures}
     print(json_text(result, indent=2) if as_json else printable("\n".join([f"From {path}:", *said])))
@@ -45,12 +49,12 @@ def import_export(
         raise typer.Exit(1)
 
 
-def _read(path: Path) -> tuple[Reading, list[str]]:
+def _read(path: Path, reading: Reading) -> tuple[Reading, list[str]]:
     file = path / SIDECAR if path.is_dir() else path
     if not file.is_file():
         lacks = f"it has no {SIDECAR}. Export it again" if path.is_dir() else "no such file. Check the path"
         raise PalaceError(f"{path}: {lacks}.")
-    reading, failures, read = Reading(), [], 0
+    failures, read = [], 0
     with _File(file).open_text() as stream:
         for number, text in enumerate(stream, 1):
             try:

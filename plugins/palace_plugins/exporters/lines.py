@@ -3,12 +3,13 @@
 Every line has a drawer's keys, so a program that reads drawers need know of nothing else.
 """
 
+import math
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
-from palace_core import Document, Drawer, Memory, StoredDocument
+from palace_core import Document, Drawer, Fact, Memory, StoredDocument
 
 Line = dict[str, Any]
 WRITTEN = ("note", "diary")
@@ -46,6 +47,7 @@ def _each(documents: Iterable[StoredDocument], memory: Memory) -> Iterator[Line]
 class Reading:
     """Gathers an export, line by line. A line that is none of an export's raises ValueError."""
 
+    mined_as_notes: bool = False
     mined: int = 0
     _notes: dict[str, list[tuple[Drawer, Line]]] = field(default_factory=lambda: defaultdict(list))
     _memory: dict[str, Any] = field(default_factory=lambda: defaultdict(list))
@@ -58,9 +60,12 @@ class Reading:
             pass
         elif record:
             if record not in _RECORDS:
-                raise ValueError(f'it holds a "{record}", which only a later release reads')
+                raise ValueError(
+                    f'its record is "{record}", and this release knows: {", ".join(_RECORDS)}, identity'
+                )
             key = _RECORDS[record]
-            self._memory[key] += getattr(Memory.model_validate({key: [line.get(record)]}), key)
+            read = getattr(Memory.model_validate({key: [line.get(record)]}), key)
+            self._memory[key] += map(_checked, read) if record == "fact" else read
         else:
             self._add_drawer(line)
         if "corrections" in line:
@@ -71,7 +76,11 @@ class Reading:
         about = {kind: Document(meta=line[kind]).meta for kind in WRITTEN if kind in line} or _unmarked(
             drawer
         )
+        about = about or ({"note": {}} if self.mined_as_notes else {})
+        if about and not drawer.text:
+            raise ValueError("its text is empty")
         if about:
+            Document.model_validate({"date": drawer.date})
             self._notes[drawer.document].append((drawer, about))
         else:
             self.mined += 1
@@ -92,6 +101,20 @@ class Reading:
             yield StoredDocument.model_validate(
                 {"id": key, "wing": first.wing, "kind": kind, "content": content, "drawers": drawers}
             )
+
+
+def _checked(fact: Fact) -> Fact:
+    """With its times as a palace spells them, since it compares them as text."""
+    if not (
+        math.isfinite(fact.confidence) and all(map(str.strip, (fact.subject, fact.predicate, fact.object)))
+    ):
+        raise ValueError("a fact needs a subject, a predicate, an object and a confidence")
+    times = {
+        name: f"{Document.model_validate({'date': time}).date:%Y-%m-%dT%H:%M:%SZ}".zfill(20)
+        for name in ("valid_from", "valid_to", "recorded_at", "ended_at")
+        if (time := getattr(fact, name))
+    }
+    return fact.model_copy(update=times)
 
 
 def _unmarked(drawer: Drawer) -> Line:

@@ -49,7 +49,9 @@ class Vault:
                     (self._root / folder).rmdir()
         if removed:
             wings = ", ".join(sorted({name.partition("/")[0] for name in removed}))
-            log.warning("removed %d pages of the last export from %s (%s).", len(removed), self._root, wings)
+            log.warning(
+                "removed %d of the last export's pages from %s (%s).", len(removed), self._root, wings
+            )
 
     def close(self) -> None:
         """Called after a failure too, so that the next export knows every page."""
