@@ -7,7 +7,7 @@ from functools import cached_property, partial
 from pathlib import Path, PurePosixPath
 
 from palace_core.anchors.anchor import Anchor, Track
-from palace_core.anchors.likeness import share_found
+from palace_core.anchors.likeness import has_another_subject, share_found
 from palace_core.anchors.marks import Marked, grams, marks_of, only_words, sampled
 from palace_core.anchors.matching import is_telling, settle
 from palace_core.catalog import anchors, corrections, documents, sources
@@ -137,7 +137,7 @@ class Follower:
         arrives = not old and not trail.former_ids
         candidates = known.like(only_words(marks)) if arrives else []
         for track, share in self._ranked(db, record, text, [*known.by_digest[record.digest], *candidates]):
-            if self._inherit(db, record, trail, track, share):
+            if self._inherit(db, record, trail, track, share, marks):
                 break
         held = {anchor.origin for anchor in trail.anchors}
         trail.offered += [
@@ -183,7 +183,9 @@ class Follower:
             for twin in documents.records(db, where, record.project, record.digest, record.id)
         )
 
-    def _inherit(self, db: Db, record: Record, trail: Trail, track: Track, share: float) -> bool:
+    def _inherit(
+        self, db: Db, record: Record, trail: Trail, track: Track, share: float, marks: bytes
+    ) -> bool:
         related = track.project in self.kin
         renamed = share >= (_RENAMED if related else _COPIED) and self._is_gone(db, track)
         same_path = track.project != record.project and track.path in ("", record.path)
@@ -194,6 +196,11 @@ class Follower:
             for anchor in anchors.anchors_in(db, track.document)
             if anchor.use == "forget" and anchor.origin not in held and not self.revive
         ]
+        if share <= 1 and any(
+            has_another_subject(each.versions[0].marks, marks) for each in forgettings if each.versions
+        ):
+            trail.offered += forgettings
+            return False
         if not (renamed or copied):
             trail.offered += forgettings if related and share >= _COPIED else []
             return False

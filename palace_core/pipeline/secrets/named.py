@@ -36,6 +36,7 @@ _GIVES = (
     r"|[ \t]*+(?P<passes>[,(]|\|\||\?\?|\?:|(?:or|to|--body|is:?)(?=\s)|\|)"
     r"|(?P<beside>(?=[\s<{]))"
 )
+_GAP = r"(?P<gap>[ \t]{0,80}+(?:\n[ \t]{1,80}+|\n(?=<))?)"
 _WRAPPER = (
     r"(?:(?:new )?[\w.:\[\]<>!]{1,40}\(\s*+|[(\[{]\s*+|(?:default|value)="  # Field(default=
     r"""|q{1,2}[{(]|&\w+ |["'](?=\\["'])"""
@@ -76,7 +77,7 @@ _PLAIN = re.compile(r"[\w+/=~.-]+")
 @cache
 def _patterns() -> list[re.Pattern[str]]:
     """Each begins with a literal, which the regex engine finds at the speed of a substring search."""
-    bridge = rf"(?:{_TYPE})?(?:{_GIVES})(?P<gap>[ \t]{{0,80}}+(?:\n[ \t]{{1,80}}+|\n(?=<))?)(?P<wrapper>{_WRAPPER}{{0,2}})"
+    bridge = rf"(?:{_TYPE})?(?:{_GIVES}){_GAP}(?P<wrapper>{_WRAPPER}{{0,2}})"
     rest = _REST_OF_NAME + _CLOSE + bridge + _VALUE
     return [re.compile(f"{word}(?={rest})") for word in _WORDS]
 
