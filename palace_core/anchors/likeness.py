@@ -17,4 +17,4 @@ def share_found(sketch: bytes, words: bytes, rivals: Sequence[bytes] = ()) -> fl
 def has_another_subject(passage: bytes, marks: bytes) -> bool:
     """Whether a text lacks a word that a passage is full of, as the next copy of a filled-in form does."""
     counts = Counter(only_words(passage))
-    return any(count >= _FULL_OF and mark not in marks for mark, count in counts.items())
+    return any(count >= _FULL_OF and 4 * marks.count(mark) < count for mark, count in counts.items())

@@ -67,6 +67,7 @@ ORDINARY = [
     "postgres://postgres:postgres@db/shop, or https://user:password@example.com",
     "if proxy_passwd:\n    proxy_passwd = unquote(proxy_passwd)",
     "pwd = self.ftp.pwd()",
+    "password: Argon2Hash,\npassword: minimum-12-characters",
     f"  integrity sha512-{noise(80)}/pw==\n\njson5@^1.0.2:",
     '{"session_id": "123e4567-e89b-12d3-a456-426614174000"}',
     "auth_timeout = server.node_timeout*2;",

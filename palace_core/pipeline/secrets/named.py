@@ -142,8 +142,14 @@ def _is_secret(text: str, found: re.Match[str], name: str, kind: str, value: str
         return False  # a UUID that prose calls a token is more often an id
     if is_random(value) and (len(value) >= 12 or (kind == "password" and assigned)):
         return True
-    is_literal = quoted or not found["gap"] or found["assigns"] == ":"
-    is_password = kind == "password" and not found["suffix"] and is_literal
+    # After a colon and a space there may be a type, or words about a password.
+    in_yaml = (
+        found["assigns"] == ":"
+        and re.fullmatch(r"[a-z]+\d[a-z\d]*", found["bare"] or "")
+        and value[-1].isdigit()
+    )
+    is_literal = quoted or not found["gap"] or in_yaml
+    is_password = kind == "password" and not found["suffix"] and bool(is_literal)
     return assigned and not found["wrapper"] and _is_made_up(value, is_password)
 
 
