@@ -7,7 +7,9 @@ SOURCES = palace_core plugins tests benchmarks examples training
 demo: .venv/ready
 	PATH="$(CURDIR)/$(BIN):$$PATH" examples/demo.sh
 
+# Hundreds of tests start the command, and where bytecode is not written each would compile it anew.
 test: .venv/ready
+	$(BIN)/python -m compileall -q palace_core plugins
 	$(BIN)/pytest -q -n auto --dist loadfile
 
 lint: .venv/ready

@@ -4,6 +4,7 @@ import os
 import sqlite3
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -250,8 +251,19 @@ class Catalog:
 def blank_catalog(in_memory: bool) -> Db:
     """An empty catalog that is gone when it is closed."""
     db = _connect(":memory:" if in_memory else "")
-    _migrate(db)
+    if in_memory:
+        db.deserialize(_blank_image(len(MIGRATIONS)))
+    else:
+        _migrate(db)
     return db
+
+
+@cache
+def _blank_image(version: int) -> bytes:
+    """A palace that does not exist yet is read many times, and making its tables takes longer than that."""
+    with closing(_connect(":memory:")) as db:
+        _migrate(db)
+        return db.serialize()
 
 
 def migrated_copy(db: Db) -> Db:
