@@ -196,17 +196,16 @@ class Follower:
             for anchor in anchors.anchors_in(db, track.document)
             if anchor.use == "forget" and anchor.origin not in held and not self.revive
         ]
-        if share <= 1 and any(
-            has_another_subject(each.versions[0].marks, marks) for each in forgettings if each.versions
-        ):
+        forgotten = track.forgotten and not self.revive
+        passages = (each.versions[0].marks for each in forgettings if each.versions)
+        if share <= 1 and any(has_another_subject(passage, marks) for passage in passages):
             trail.offered += forgettings
-            return False
+            forgettings, forgotten = [], False
         if not (renamed or copied):
             trail.offered += forgettings if related and share >= _COPIED else []
             return False
         trail.inherited = [anchor.copied_to(record.id) for anchor in forgettings]
         trail.anchors += trail.inherited
-        forgotten = track.forgotten and not self.revive
         if renamed or forgotten or forgettings:
             trail.inherit(track.model_copy(update={"forgotten": forgotten}), placed=renamed)
         trail.guessed = forgotten and share <= 1
