@@ -89,6 +89,10 @@ def has_room(db: Db, wing: str, room: str) -> bool:
     return bool(value(db, "SELECT 1 FROM shelves WHERE (wing, room) = (?, ?)", wing, room))
 
 
+def rooms(db: Db) -> set[tuple[str, str]]:
+    return {(row[0], row[1]) for row in db.execute("SELECT DISTINCT wing, room FROM shelves")}
+
+
 def drawers_in(db: Db, wing: str | None = None) -> int:
     return int(value(db, "SELECT total(drawers) FROM shelves WHERE wing = coalesce(?, wing)", wing))
 

@@ -88,13 +88,15 @@ class Recogniser:
     def project(self, wing: str | None, mode: str | None, choice: Choice = None) -> Project:
         """Raise if it cannot be told whether this is a known project or a new one, and `choice` is None."""
         db, name = self.db, self._name
-        wing = wing or self.config.wing or sources.remembered_wing(db, self.tree.location, mode)
+        given = wing or self.config.wing
+        wing = given or sources.remembered_wing(db, self.tree.location, mode)
         wing = wing and place_name(wing)
         namesakes = self._namesakes()
         if here := _at_its_place(db, self.tree):
             doubtful = (
                 self._is_stranger(here) and not self._has_most_of(here) and self._lineage(here) != "ahead"
             )
+            choice = choice or ("separate" if given and wing != here.wing else None)
             row = self._chosen(here, choice) if doubtful and self.mirror else here
             kin = {other.id for other in (*namesakes, here) if other != row}
         else:

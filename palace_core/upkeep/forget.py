@@ -43,6 +43,7 @@ def forget(parts: Parts, name: str | None, wing: str | None, dry_run: bool, with
 
 
 def erase(db: Db, target: Target) -> None:
+    rooms = lookup.rooms(db)
     if target.drawer:
         erase_drawer(db, target.records[0], target.drawer)
     is_wing = target.summary.kind == "wing"
@@ -58,8 +59,8 @@ def erase(db: Db, target: Target) -> None:
     sources.blank_reports(db, {record.location for record in target.records})
     vectors.prune(db)
     mark_unscrubbed(db)
-    # A store keeps no text, but its files can keep a deleted wing's name until they are made anew.
-    owe_purge(db, rebuild=is_wing)
+    # A store keeps no text, but its files can keep a wing's or room's name until they are made anew.
+    owe_purge(db, rebuild=not rooms <= lookup.rooms(db))
 
 
 def rewrite_files(parts: Parts) -> None:

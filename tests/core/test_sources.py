@@ -116,7 +116,8 @@ def test_a_second_checkout_takes_over_only_if_it_goes_on_from_the_first(palace, 
         )
 
 
-def test_another_repository_cloned_into_the_same_folder_is_asked_about(palace, project, tmp_path):
+@pytest.mark.parametrize("choice", [{"separate": True}, {"wing": "other"}])
+def test_another_repository_cloned_into_the_same_folder_is_asked_about(palace, project, tmp_path, choice):
     for owner in ("a", "b"):
         shutil.rmtree(tmp_path / "shop", ignore_errors=True)
         root = committed(project({"README.md": f"By {owner}."}))
@@ -124,7 +125,7 @@ def test_another_repository_cloned_into_the_same_folder_is_asked_about(palace, p
         if owner == "b":
             with pytest.raises(PalaceError, match="was a clone of a/shop"):
                 palace.mine(root)
-        palace.mine(root, separate=True)
+        palace.mine(root, **choice if owner == "b" else {})
 
     assert (sorted(drawer.text for drawer in drawers(palace)), settles(palace)) == (["By a.", "By b."], True)
 

@@ -87,12 +87,13 @@ def test_a_forgotten_note_is_in_no_file_while_a_server_runs(stock, language, sto
         assert not client.call("search", query=f'"{passage}"')["results"]
 
 
-@stores
-def test_a_forgotten_wing_leaves_no_name_in_the_store(stock, store, tmp_path):
+@pytest.mark.parametrize("store", ["exact", "chroma"])
+@pytest.mark.parametrize("what", ["wing", "drawer"])
+def test_a_wing_or_room_that_is_forgotten_away_leaves_no_name_in_the_store(stock, store, what, tmp_path):
     with Palace(stock.copy(tmp_path / "palace", store)) as palace:
-        palace.add("Kept for a while.", "quendelby", "marzipan")
+        drawer = palace.add("Kept for a while.", "quendelby", "marzipan")
         palace.reindex()
-        palace.forget(wing="quendelby")
+        palace.forget(wing="quendelby") if what == "wing" else palace.forget(drawer.id)
         assert not rig.traces(palace.path, "quendelby", "marzipan")
 
 

@@ -75,9 +75,10 @@ def test_a_move_to_a_store_that_is_down_changes_nothing(make_palace, shop, close
 SECRET = "The spare key is under the marmoset statue."
 
 
-def secret_in(palace):
-    """The drawer, which is alone in its wing and room, and its vector as a store has it."""
-    drawer = palace.add(SECRET, "quendelby", "marzipan")
+def secret_in(palace, what):
+    """The drawer, alone in its wing or beside others in a room, and its vector as a store has it."""
+    wing, room = ("quendelby", "marzipan") if what == "wing" else ("shop", "general")
+    drawer = palace.add(SECRET, wing, room)
     palace.reindex()
     (vector,) = HashEmbedder(HashEmbedder.Settings()).embed([SECRET]).astype("<f2").astype("<f4")
     return drawer, vector
@@ -104,8 +105,8 @@ def test_forgetting_leaves_nothing_in_the_files_of_pgvector_s_table(make_palace,
         (first_new,) = db.execute("SELECT max(oid)::int + 1 FROM pg_class").fetchone()
     palace = make_palace(store="pgvector", scan_limit=0)
     palace.mine(shop(30))
-    drawer, vector = secret_in(palace)
-    assert held() == [True, True, True, False, True]
+    drawer, vector = secret_in(palace, what)
+    assert held() == [True, what == "wing", what == "wing", False, True]
     forget(palace, drawer, what)
 
     assert held() == [False] * 5
@@ -117,14 +118,14 @@ def test_forgetting_leaves_nothing_in_the_files_of_pgvector_s_table(make_palace,
 def test_forgetting_leaves_nothing_on_a_chroma_server(make_palace, shop, chroma_server, caplog, what, down):
     palace = make_palace(store="chroma-server", settings={"chroma-server": {"url": chroma_server.url}})
     palace.mine(shop(30))
-    drawer, vector = secret_in(palace)
+    drawer, vector = secret_in(palace, what)
 
     def held():
         records = [record for record in chroma_server.records() if len(record[2]) == len(vector)]
         nearest = max(vector @ record[2] for record in records)
         return [drawer.id in str(records), "marzipan" in str(records), bool(nearest > 0.99)]
 
-    assert held() == [True] * 3
+    assert held() == [True, what == "wing", True]
     if down:
         chroma_server.stop()
     forget(palace, drawer, what)
