@@ -32,7 +32,7 @@ class Match:
 def settle(passage: Fingerprint, text: Marked, *, strict: bool = False, copies: bool = False) -> Match:
     """`strict` is for a text in which the passage is not expected: nearly all of it must be there.
 
-    With `copies`, a passage that was the only one of its kind matches wherever it is repeated.
+    `copies` is for what was forgotten: if it was the only one of its kind, it matches at each repeat.
     """
     if spans := _unchanged(passage, text, copies):
         return Match(spans, 1, exact=True)
@@ -42,6 +42,8 @@ def settle(passage: Fingerprint, text: Marked, *, strict: bool = False, copies: 
     edits = sum(at - 1 in kept and at not in kept for at in range(len(passage.marks)))
     nearly_all = share >= 0.9 and edits <= 2 + len(passage.marks) // 100
     if strict and not (nearly_all and len(kept.intersection(own)) >= 0.75 * len(own) > 0):
+        return Match()
+    if copies and _only_its_first_word(passage, kept):
         return Match()
     return Match(merged_spans(span for candidate in taken for span in candidate.spans()), share)
 
@@ -71,6 +73,12 @@ def _stands_alone(passage: Fingerprint, text: Marked, start: int, end: int) -> b
     opens, closes = follows_context(passage, text.marks, start), precedes_context(passage, text.marks, end)
     bounded = (opens or text.starts_sentence(start)) and (closes or text.starts_sentence(end))
     return bounded and (opens or closes or words_in(passage.marks) > 1)
+
+
+def _only_its_first_word(passage: Fingerprint, kept: set[int]) -> bool:
+    """One heading in 240 has the mark of any other, which is too little to cut it for."""
+    words = [at for at, mark in enumerate(passage.marks) if mark >= FIRST_WORD_MARK]
+    return is_telling(passage) and kept.intersection(words) == {words[0]}
 
 
 def _own_words(passage: Fingerprint, tokens: range) -> list[int]:
@@ -157,9 +165,15 @@ class _Candidate:
         whole = self.text.weight(at for span in self.spans() for at in range(*span))
         if not 0 < whole <= 3 * self.kept:
             return False
-        if self.in_place == 2 and (not own or self.text.weight(found) >= 0.4 * whole):
+        if self.in_place == 2 and (not own or self._is_more_than_chance(found)):
             return True
         return 2 * len(found) > len(own) or self._has_its_own_phrases()
+
+    def _is_more_than_chance(self, found: list[int]) -> bool:
+        """Any two texts share a few marks, and the longer the passage, the more."""
+        own = _own_words(self.passage, range(len(self.passage.marks)))
+        fills_its_place = self.text.weight(found) >= 0.4 * self.text.weight(range(*self.extent))
+        return fills_its_place and len(found) >= min(3, len(own) / _TELLING_WORDS)
 
     def _has_its_own_phrases(self) -> bool:
         """Code has few words of its own, and is told by how it puts them together."""

@@ -1,12 +1,15 @@
 """Forgettings, moves and citations follow their passage, and take nothing else with them."""
 
+import re
 import shutil
+from itertools import count
 
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from contents import all_text, drawer_with, drawers, files_holding, sources
+from palace_core.anchors.marks import marks_of
 
 KEY = "# Key\n\nThe spare key of the back door is under the marmoset statue, left of the old pear tree.\n\n"
 BOILER = "# Boiler\n\nThe boiler is serviced every October by the firm across the road.\n\n"
@@ -352,3 +355,26 @@ def test_forgotten_code_stays_out_when_the_one_word_of_its_own_is_renamed(palace
     palace.mine(module("Digits"), "general")
 
     assert all_text(palace).count("Validate that the password is not") == 2
+
+
+def word_marked_like(word):
+    return next(other for other in map("gate{}".format, count()) if marks_of(other) == marks_of(word))
+
+
+@pytest.mark.parametrize(
+    "template",
+    [
+        "# {Key}\n\nNobody oiled those hinges since winter.\n\n",
+        "{statue} squeaks.\n\n",
+        "# {spare}\n\nNobody oiled those hinges since winter, so each one squeaks loudly whenever somebody"
+        " pushes it after heavy rain or snow {key} {statue} {pear} again.\n\n",
+    ],
+    ids=["heading", "short line", "scattered"],
+)
+def test_new_text_in_its_place_is_not_cut_for_marks_shared_by_chance(palace, project, template):
+    new = template.format_map({word: word_marked_like(word) for word in re.findall(r"\w+", KEY)})
+    palace.mine(project({"notes.md": BOILER + KEY + ROOF}))
+    forget(palace, "marmoset")
+    palace.mine(project({"notes.md": BOILER + new + ROOF}))
+
+    assert all_text(palace).split() == (BOILER + new + ROOF).split()
