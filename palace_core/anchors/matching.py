@@ -173,7 +173,7 @@ class _Candidate:
         """Any two texts share a few marks, and the longer the passage, the more."""
         own = _own_words(self.passage, range(len(self.passage.marks)))
         fills_its_place = self.text.weight(found) >= 0.4 * self.text.weight(range(*self.extent))
-        return fills_its_place and len(found) >= min(3, len(own) / _TELLING_WORDS)
+        return fills_its_place and len(found) >= min(_TELLING_WORDS, len(own) / _TELLING_WORDS)
 
     def _has_its_own_phrases(self) -> bool:
         """Code has few words of its own, and is told by how it puts them together."""
