@@ -77,13 +77,14 @@ class Marked:
 
     @classmethod
     def of(cls, text: str) -> "Marked":
-        starts, ends = array("L", [0]), array("L", [0])
+        marks, starts, ends = bytearray(EDGE), array("L", [0]), array("L", [0])
         for token in TOKEN.finditer(text):
+            marks.append(_mark(token[0]))
             starts.append(token.start())
             ends.append(token.end())
         starts.append(len(text))
         ends.append(len(text))
-        return cls(text, marks_of(text), starts, ends)
+        return cls(text, bytes(marks) + EDGE, starts, ends)
 
     def tokens_in(self, start: int, end: int) -> Span:
         """The tokens that start in a stretch of the text."""

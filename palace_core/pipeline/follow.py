@@ -135,8 +135,9 @@ class Follower:
             return trail
         marks = marks_of(text)
         arrives = not old and not trail.former_ids
-        candidates = known.like(only_words(marks)) if arrives else []
-        for track, share in self._ranked(db, record, text, [*known.by_digest[record.digest], *candidates]):
+        words = only_words(marks)
+        candidates = [*known.by_digest[record.digest], *(known.like(words) if arrives else ())]
+        for track, share in self._ranked(db, record, text, words, candidates):
             if self._inherit(db, record, trail, track, share, marks):
                 break
         held = {anchor.origin for anchor in trail.anchors}
@@ -155,10 +156,11 @@ class Follower:
         ]
         return trail
 
-    def _ranked(self, db: Db, record: Record, text: str, tracks: list[Track]) -> list[tuple[Track, float]]:
+    def _ranked(
+        self, db: Db, record: Record, text: str, words: bytes, tracks: list[Track]
+    ) -> list[tuple[Track, float]]:
         """The likest first. An identical file scores over 1."""
         tracks = list({track.document: track for track in tracks if track.document != record.id}.values())
-        words = only_words(marks_of(text)) if tracks else b""
         rivals: dict[str, bytes] | None = None
         ranked = []
         for track in tracks:

@@ -35,14 +35,13 @@ def known_sources(db: Db) -> list[KnownSource]:
     ]
 
 
-def drop_source(db: Db, location: str, mode: str | None) -> int:
+def drop_source(db: Db, location: str, mode: str | None) -> None:
     spellings = (location, str(Path(location).expanduser().resolve()))
     rows = sources.sources(db, "location IN (?, ?) AND mode = coalesce(?, mode)", *spellings, mode)
     if not rows:
         raise NotFoundError(f"{location} is not a remembered source. `palace sources` lists them.")
     for row in rows:
         sources.drop_source(db, row)
-    return len(rows)
 
 
 def sync(
