@@ -25,9 +25,19 @@ def encoding_of(sample: bytes, stated: str | None = None) -> str:
         sample,
         max_bytes=len(sample) + 1,
         include_encodings=_UNICODE + ([stated] if stated else _LEGACY),
-        no_match_encoding="utf-8",
+        no_match_encoding=stated or "utf-8",
     )["encoding"]
     return "utf-8" if found in (None, "ascii") else str(found).lower()
+
+
+def legacy_encoding(label: str) -> str | None:
+    """What a page or a mail means by a label: `gb2312` is GBK to every browser. None for Unicode."""
+    import webencodings
+    from chardet.registry import lookup_encoding
+
+    found = webencodings.lookup(label)
+    name = found and (lookup_encoding(found.codec_info.name) or lookup_encoding(found.name))
+    return name if name and not name.startswith("utf") else None
 
 
 def text_stream(stream: IO[bytes], encoding: str) -> TextIO:

@@ -1,12 +1,14 @@
 """A file or folder in a source, wherever it lies: on disk, in a zip, in a fresh clone."""
 
 import io
+from collections.abc import Callable, Iterable
 from functools import cached_property, partial
 from itertools import islice
 from typing import IO, TextIO
 
-from palace_core.api.decoding import Decoding, encoding_of, text_stream
+from palace_core.api.decoding import Decoding, encoding_of, legacy_encoding, text_stream
 from palace_core.api.errors import PalaceError
+from palace_core.api.model import Parsed, Skip
 
 MAX_FILE_BYTES = 50 * 2**20
 _HEAD_BYTES = 64 * 2**10
@@ -19,6 +21,8 @@ class Entry:
     is_archive = False
     """A file that can be read as a folder too: a zip."""
     _decoded_as = ""
+    _parse_inner: "Callable[[Entry], Iterable[Parsed]] | None" = None
+    _has_attachments = False
 
     def __init__(
         self,
@@ -88,6 +92,26 @@ class Entry:
             sample = stream.read(_STREAM_SAMPLE_BYTES)
         return self._decoded(self.open(), sample)
 
+    def decode(self, data: bytes, declared: str | None = None) -> str:
+        """Bytes out of this file as text, as `read_text` gives it. `declared` is the charset that they
+        state, which holds unless they are Unicode."""
+        known = legacy_encoding(declared) if declared else None
+        if not known:
+            return self._decoded(io.BytesIO(data), data).read()
+        self._decoded_as = encoding_of(data, known)
+        return text_stream(io.BytesIO(data), self._decoded_as).read()
+
+    def parse_attached(self, name: str, data: bytes) -> list[Parsed]:
+        """What the surest of all parsers makes of a file that lies inside this one, such as an attachment.
+
+        Its path is this one's, a `/` and `name`. What goes wrong is in the list as a `Failure`.
+        """
+        self._has_attachments = True
+        attached = _Attached(self, name, data)
+        if self._parse_inner is None:
+            return [Skip(path=attached.path, reason="no parser reads this format")]
+        return list(self._parse_inner(attached))
+
     @cached_property
     def head_bytes(self) -> bytes:
         """The first 64 KiB, read once for all the parsers that sniff."""
@@ -115,3 +139,13 @@ class Entry:
         """Drop what sniffing cached, so that a long listing stays small."""
         for cached in ("head_bytes", "head", "_head_encoding"):
             vars(self).pop(cached, None)
+
+
+class _Attached(Entry):
+    def __init__(self, holder: Entry, name: str, data: bytes) -> None:
+        name = " ".join(name.replace("\\", "/").rpartition("/")[2].split()) or "attachment"
+        super().__init__(f"{holder.path}/{name}".lstrip("/"), size=len(data))
+        self._decoding, self._data = holder._decoding, data
+
+    def open(self) -> IO[bytes]:
+        return io.BytesIO(self._data)

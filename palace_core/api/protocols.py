@@ -102,7 +102,11 @@ class Feed(Protocol):
 
 
 class Parser(Protocol):
-    """Turns an entry into documents."""
+    """Turns an entry into documents.
+
+    A change to its code or its settings has its files read again. So does a change to its `fingerprint`, a
+    string that it may have for whatever else it depends on, such as an optional library.
+    """
 
     kind: str
     """Decides which miners use it: `files` or `chats`."""

@@ -37,7 +37,9 @@ class Job:
     def _parse_print(self, *readers: Registration) -> str:
         """Of these parsers or feeds, and of all that then shapes a document until it is cut."""
         chain = self._plugins.chain_print([*readers, *self.hooks.of("palace_enrich", "palace_chunk")])
-        return digest(chain, self._core_print, repr((self.mode, self.miner, self.config.mask_secrets)))
+        parsers = (self._plugins.make(r.kind, r.name) for r in readers if r.kind == "parser")
+        own = (str(getattr(parser, "fingerprint", "")) for parser in parsers)
+        return digest(chain, *own, self._core_print, repr((self.mode, self.miner, self.config.mask_secrets)))
 
     @cached_property
     def _core_print(self) -> str:

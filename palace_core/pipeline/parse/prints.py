@@ -1,7 +1,8 @@
 """Whether a file would be read as it was last time, told at the least cost.
 
 A file's fingerprint has three parts: of every parser and the decoder; of its own parser; and the encoding
-that it was read in. While the first holds, nothing need be sniffed. If only that changed, nothing is parsed.
+that it was read in. While the first holds, nothing need be sniffed. If only that changed, nothing is parsed,
+unless other parsers had a hand in the file.
 """
 
 from collections.abc import Callable, Sequence
@@ -21,7 +22,8 @@ class FilePrints:
 
     def of(self, entry: Entry, parser: Registration) -> str:
         """Of a file that has just been parsed."""
-        return f"{self._of_all}:{self.of_parser(parser)}:{entry._decoded_as}"
+        own = self._of_all if entry._has_attachments else self.of_parser(parser)
+        return f"{self._of_all}:{own}:{entry._decoded_as}"
 
     def is_current(self, stored: str) -> bool:
         return stored.startswith(f"{self._of_all}:")

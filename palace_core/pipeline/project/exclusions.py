@@ -13,6 +13,7 @@ from palace_core.pipeline.project.paths import relative, within
 from palace_core.secrets import is_key_file
 
 EXCLUDED = "excluded by palace.json"
+KEY_FILE = "a file of credentials"
 Matcher = Callable[[str], bool]
 
 
@@ -67,7 +68,7 @@ class Exclusions:
                 return "not included by palace.json"
         if f".{entry.name.lower()}".endswith(f".{PROJECT_CONFIG}"):
             return "palace's own config"
-        return "a file of credentials" if self.masks_secrets and is_key_file(entry.name) else None
+        return KEY_FILE if self.masks_secrets and is_key_file(entry.name) else None
 
     def hide_in(self, folder: Entry, depth: int) -> None:
         """A parser that claims a folder lists it itself, so what is excluded there is marked as a skip."""

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import partial
 
 from palace_core.api.entry import Entry
 from palace_core.api.errors import PalaceError, PluginError, describe
@@ -10,10 +11,12 @@ from palace_core.api.model import Document, Failure, Parsed, Skip
 from palace_core.api.protocols import Miner, Parser
 from palace_core.host.blame import blamed
 from palace_core.host.plugins import Plugins, Registration
-from palace_core.pipeline.project.exclusions import Exclusions
+from palace_core.pipeline.project.exclusions import KEY_FILE, Exclusions
+from palace_core.secrets import is_key_file
 
 _SURE = 0.9
 _MAX_DEPTH = 100
+_MAX_ATTACHED_DEPTH = 5
 
 
 @dataclass
@@ -21,6 +24,7 @@ class Reader:
     plugins: Plugins
     miner: Miner
     forced: str | None
+    masks_secrets: bool
     fitting_modes: set[str] = field(default_factory=set)
     """The modes that would read what this one passed over."""
     left_to_other_modes: set[str] = field(default_factory=set)
@@ -60,12 +64,13 @@ class Reader:
 
     def best_kind(self, entry: Entry) -> str:
         """The kind of the surest parser for an entry, whatever the mode."""
-        found = []
+        return max(((sure, kind) for sure, kind, _ in self._sniffed(entry)), default=(0, ""))[1]
+
+    def _sniffed(self, entry: Entry) -> Iterator[tuple[float, str, Registration]]:
         for added in self.plugins.added("parser"):
             with suppress(PalaceError), blamed(added.plugin, f"to sniff {entry.path}"):
                 parser = self.plugins.make("parser", added.name)
-                found.append((float(parser.sniff(entry)), str(parser.kind)))
-        return max(found, default=(0, ""))[1]
+                yield float(parser.sniff(entry)), str(parser.kind), added
 
     def parser_for(self, entry: Entry) -> Registration | Skip | None:
         """The surest parser of this mode; a skip if the entry is for another mode; else None."""
@@ -99,9 +104,10 @@ class Reader:
         ]
         return min(((len(m.reads), name) for name, m in miners if kind in m.reads), default=(0, kind))[1]
 
-    def parse(self, entry: Entry, added: Registration) -> Iterator[Parsed]:
+    def parse(self, entry: Entry, added: Registration, depth: int = 0) -> Iterator[Parsed]:
         """Whatever the parser raises becomes a failure of this entry alone."""
         path = entry.path or "."
+        entry._parse_inner = partial(self._parse_attached, depth + 1)
         try:
             for item in self.plugins.make("parser", added.name).parse(entry):
                 if not isinstance(item, Parsed):
@@ -117,3 +123,15 @@ class Reader:
         except (Exception, SystemExit) as error:
             reason = f'the parser "{added.name}" of {added.plugin.label} failed: {describe(error)}'
             yield Failure(path=path, reason=f"{reason}; check the file, or exclude it")
+
+    def _parse_attached(self, depth: int, entry: Entry) -> Iterator[Parsed]:
+        sure, _, added = max(self._sniffed(entry), key=lambda found: found[0], default=(0, "", None))
+        if depth > _MAX_ATTACHED_DEPTH:
+            reason = f"attachments are nested over {_MAX_ATTACHED_DEPTH} deep; save this one as a file"
+            yield Failure(path=entry.path, reason=reason)
+        elif self.masks_secrets and is_key_file(entry.name):
+            yield Skip(path=entry.path, reason=KEY_FILE)
+        elif sure and added:
+            yield from self.parse(entry, added, depth)
+        else:
+            yield Skip(path=entry.path, reason="no parser reads this format")

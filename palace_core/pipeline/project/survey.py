@@ -35,7 +35,7 @@ class Survey:
         self.miner, self.tree, self._report = miner, tree, report
         stated = wing_config(tree, plugins.hooks(miner))
         self.config = settled(stated, tree.name, palace_config)
-        self.reader = Reader(plugins, miner, request.format)
+        self.reader = Reader(plugins, miner, request.format, self.config.mask_secrets)
         self.entries = self._listing()
         self.unread = {skip.path for skip in report.skips} | {failure.path for failure in report.failures}
         choice: Choice = "separate" if request.separate else "same" if request.force else None

@@ -25,6 +25,7 @@ def check(palace, expected):
     assert [words for words in expected.get("present", []) if words not in text] == []
     assert [words for words in expected.get("absent", []) if words in text] == []
     assert [words for words in expected.get("once", []) if text.count(words) != 1] == []
+    assert [ways for ways in expected.get("any", []) if not any(words in text for words in ways)] == []
     for search in expected.get("finds", []):
         assert any(search["text"] in hit.text for hit in palace.search(search["query"], 3)), search
 
