@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from typing import Any, TextIO
 
@@ -13,6 +13,7 @@ from palace_core import Entry, PalaceError
 MAX_ITEM_CHARS = 64 * 2**20
 MAX_NESTING = 10_000
 MAX_DAMAGED_ITEMS = 100
+_MAX_CHAT_DEPTH = 8
 _READ_CHARS = 2**20
 _LOOKAHEAD = 64
 
@@ -61,21 +62,13 @@ class Items:
     def __iter__(self) -> Iterator[Any]:
         with self._entry.open_text() as stream:
             reader = _Reader(stream)
-            if not reader.peek():
-                raise PalaceError("the file is empty; download or unzip the export again")
-            while opening := reader.peek():
-                if opening not in "[{":
-                    raise PalaceError("it holds text that is not JSON; download or unzip the export again")
+            for opening in reader.openings():
                 yield from reader.array() if opening == "[" else self._object(reader)
 
     def _object(self, reader: "_Reader") -> Iterator[Any]:
         fields: dict[str, Any] = {}
         wrapped = False
-        reader.take("{")
-        while not reader.take("}"):
-            key = reader.value()
-            if not isinstance(key, str) or not reader.take(":"):
-                raise PalaceError(_CUT_OFF)
+        for key in reader.names():
             if key == self._wrapper and reader.peek() == "[":
                 wrapped, self.fields = True, fields
                 yield from reader.array()
@@ -83,6 +76,59 @@ class Items:
                 fields[key] = reader.value()
         if not wrapped:
             yield next((value for value in fields.values() if isinstance(value, Damaged)), fields)
+
+
+class Chats:
+    """Each object with `messages`, at the top of a file or below the keys `within`, and its messages.
+
+    Take all of a chat's messages before the next chat. They are streamed if the keys `header` precede
+    them, and else held until the chat ends. Iterating raises as with `Items`.
+    """
+
+    def __init__(self, entry: Entry, header: Collection[str], within: Collection[str] = ()) -> None:
+        self.beside: list[str] = []
+        """The top object's other keys, if it is no chat itself."""
+        self._entry, self._header, self._within = entry, header, within
+
+    def __iter__(self) -> Iterator[tuple[dict[str, Any], Iterator[Any]]]:
+        with self._entry.open_text() as stream:
+            reader = _Reader(stream)
+            for _ in reader.openings():
+                yield from self._below(reader, 0)
+
+    def _below(self, reader: "_Reader", depth: int) -> Iterator[tuple[dict[str, Any], Iterator[Any]]]:
+        if depth > _MAX_CHAT_DEPTH:
+            raise PalaceError(f"its chats are nested over {_MAX_CHAT_DEPTH} deep; export it again")
+        if reader.peek() == "{":
+            yield from self._object(reader, depth)
+        elif reader.take("["):
+            while not reader.take("]"):
+                yield from self._below(reader, depth + 1)
+        elif isinstance(reader.value(), Damaged):
+            raise PalaceError(_CUT_OFF)
+
+    def _object(self, reader: "_Reader", depth: int) -> Iterator[tuple[dict[str, Any], Iterator[Any]]]:
+        fields: dict[str, Any] = {}
+        held: list[Any] = []
+        is_chat = False
+        for key in reader.names():
+            if key == "messages":
+                is_chat = True
+                if reader.peek() != "[":
+                    held.append(Damaged('"messages" is not a list'))
+                    reader.value()
+                elif all(name in fields for name in self._header):
+                    yield fields, reader.array()
+                else:
+                    held += reader.array()
+            elif key in self._within:
+                yield from self._below(reader, depth + 1)
+            else:
+                fields[key] = reader.value()
+        if held:
+            yield fields, iter(held)
+        if not (depth or is_chat):
+            self.beside += fields
 
 
 class _Reader:
@@ -102,6 +148,24 @@ class _Reader:
         found = self.peek() == character
         self._at += found
         return found
+
+    def openings(self) -> Iterator[str]:
+        """The bracket that opens each value at the top. The caller reads the value."""
+        if not self.peek():
+            raise PalaceError("the file is empty; download or unzip the export again")
+        while opening := self.peek():
+            if opening not in "[{":
+                raise PalaceError("it holds text that is not JSON; download or unzip the export again")
+            yield opening
+
+    def names(self) -> Iterator[str]:
+        """An object's keys. The caller reads each one's value."""
+        self.take("{")
+        while not self.take("}"):
+            key = self.value()
+            if not isinstance(key, str) or not self.take(":"):
+                raise PalaceError(_CUT_OFF)
+            yield key
 
     def array(self) -> Iterator[Any]:
         self.take("[")
