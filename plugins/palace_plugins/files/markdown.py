@@ -7,6 +7,7 @@ from itertools import accumulate
 from typing import TYPE_CHECKING
 
 from palace_core import Document, Entry, Parsed, Section
+from palace_plugins.files.blobs import without_blobs
 from palace_plugins.files.dates import date_in_path, stated_date
 from palace_plugins.files.front_matter import scalar, split_off, value_of
 from palace_plugins.files.outline import Outline
@@ -29,7 +30,7 @@ class MarkdownParser:
         return 0.5 if entry.suffix in _SUFFIXES and not entry.is_dir else 0.0
 
     def parse(self, entry: Entry) -> Iterator[Parsed]:
-        text = entry.read_text()
+        text, left_out = without_blobs(entry.read_text(), entry.path)
         fields, body = split_off(text)
         outline = Outline()
         sections, tags = scan(text[body:], outline, body)
@@ -42,6 +43,7 @@ class MarkdownParser:
             date=next(filter(None, dates), None) or date_in_path(entry.path),
             tags=tuple(dict.fromkeys(listed + tags)),
         )
+        yield from left_out
 
 
 def scan(text: str, outline: Outline, offset: int = 0) -> tuple[list[Section], list[str]]:

@@ -1,10 +1,13 @@
 """Heading paths, and the text of a document that is taken out of another format."""
 
+from collections import Counter
 from datetime import datetime
 
-from palace_core import Document, Section
+from palace_core import Document, PalaceError, Section, Skip
 
 MAX_HEADING = 120
+MAX_CHARACTERS = 100_000_000
+READINGS = "a reading printed above a word (ruby)"
 
 
 class Outline:
@@ -32,7 +35,9 @@ class Extract:
     def __init__(self) -> None:
         self._blocks: list[str] = []
         self._sections: list[Section] = []
-        self._length = 0
+        self._length = self._spent = 0
+        self.left_out: Counter[str] = Counter()
+        """By reason."""
 
     def __bool__(self) -> bool:
         return bool(self._blocks)
@@ -48,7 +53,19 @@ class Extract:
             self._sections.append(Section(start=self._length, heading=heading, page=page, line=line))
         self._blocks.append(text)
         self._length += len(text) + 2
+        self.spend(0)
+
+    def spend(self, characters: int) -> None:
+        """For text that a file repeats by reference, before it is made."""
+        self._spent += characters
+        if max(self._length, self._spent) > MAX_CHARACTERS:
+            raise PalaceError(
+                f"its text is over the limit of {MAX_CHARACTERS:,} characters; split it, or exclude it"
+            )
 
     def document(self, title: str = "", *, date: datetime | None = None) -> Document:
         text = "\n\n".join(self._blocks) + "\n"
         return Document(text=text, sections=tuple(self._sections), title=title, date=date, extracted=True)
+
+    def skips(self, path: str) -> list[Skip]:
+        return [Skip(path=path, reason=why, count=n, part=True) for why, n in self.left_out.items() if n]

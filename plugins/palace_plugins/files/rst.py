@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 
 from palace_core import Document, Entry, Parsed, Section
+from palace_plugins.files.blobs import without_blobs
 from palace_plugins.files.dates import date_in_path
 from palace_plugins.files.outline import Outline
 
@@ -26,7 +27,7 @@ class RstParser:
         return 0.3 if len(list(_titles(head))) + bool(_MARKUP.search(head)) >= 2 else 0.0
 
     def parse(self, entry: Entry) -> Iterator[Parsed]:
-        text = entry.read_text()
+        text, left_out = without_blobs(entry.read_text(), entry.path)
         outline = Outline()
         levels: dict[str, int] = {}
         sections: list[Section] = []
@@ -38,6 +39,7 @@ class RstParser:
         yield Document(
             text=text, sections=tuple(sections), title=outline.title, date=date_in_path(entry.path)
         )
+        yield from left_out
 
 
 def _titles(text: str) -> Iterator[tuple[int, str, str]]:

@@ -9,7 +9,7 @@ _BINARY_SUFFIXES = {
     "an image": "png jpg jpeg gif webp avif heic bmp ico icns tif tiff psd svg",
     "audio or video": "mp3 m4a wav flac ogg opus aac mp4 mov mkv webm avi",
     "a compressed archive": "gz tgz bz2 xz zst 7z rar tar jar whl",
-    "an office format that is not read; save it as DOCX, PDF or CSV": "xls xlsx ppt pptx odt ods odp epub",
+    "an office format that is not read; save it as DOCX, XLSX or PPTX": "xls xlsb ppt wps dps pages numbers",
     "a binary file": "pyc class so dylib dll exe wasm woff woff2 ttf otf eot sqlite sqlite3 npy onnx parquet",
 }
 _BY_SUFFIX = {f".{suffix}": reason for reason, names in _BINARY_SUFFIXES.items() for suffix in names.split()}

@@ -5,12 +5,14 @@ import warnings
 from typing import Any
 
 from bs4 import BeautifulSoup, ParserRejectedMarkup, Tag
+from bs4.dammit import EncodingDetector
 
-from palace_core import PalaceError
+from palace_core import Entry, PalaceError
 
 MAX_NESTING = 5000
 MIN_SECONDS = 3
 SECONDS_PER_MB = 10
+_HEAD_BYTES = 8192
 _VOID = {"area", "base", "br", "col", "embed", "hr", "img", "input", "link", "meta", "source", "track", "wbr"}
 _ENDED_BY = {
     **dict.fromkeys(("p", "div", "table", "ul", "ol", "h1", "h2", "h3", "h4", "h5", "h6"), ("p",)),
@@ -19,11 +21,14 @@ _ENDED_BY = {
     "tr": ("p", "td", "th", "tr"),
     "li": ("p", "li"),
     "option": ("option",),
+    **dict.fromkeys(("rt", "rp", "rb"), ("rt", "rp", "rb")),
 }
 _WAY_OUT = "mine it with --format text, or exclude it"
 
 
-def parse_html(markup: str) -> BeautifulSoup:
+def soup_of(entry: Entry, data: bytes, charset: str | None = None) -> BeautifulSoup:
+    declared = charset or EncodingDetector.find_declared_encoding(data[:_HEAD_BYTES], True, True)
+    markup = entry.decode(data, declared)
     with warnings.catch_warnings(action="ignore"):  # that it looks like XML, or like a URL
         try:
             return _Soup(markup)

@@ -1,0 +1,33 @@
+"""Text in pieces, each with a look that carries meaning: raised, lowered or struck out."""
+
+from collections.abc import Iterable
+from itertools import groupby
+from typing import NamedTuple
+
+from palace_plugins.files import notation
+
+
+class Look(NamedTuple):
+    shift: int = 0
+    """1 for raised, -1 for lowered."""
+    struck: bool = False
+
+
+PLAIN = Look()
+Piece = tuple[str, Look]
+
+
+def joined(pieces: Iterable[Piece]) -> str:
+    """An editor cuts `10⁻³` into runs wherever it likes, so those that look alike are joined first."""
+    text = []
+    for look, alike in groupby((piece for piece in pieces if piece[0]), key=lambda piece: piece[1]):
+        words = "".join(words for words, _ in alike)
+        words = (notation.raised if look.shift > 0 else notation.lowered)(words) if look.shift else words
+        text.append(notation.struck(words) if look.struck else words)
+    return "".join(text)
+
+
+def table(rows: Iterable[Iterable[str]]) -> str:
+    """A line for each row, however many paragraphs its cells have."""
+    lines = (" | ".join(" ".join(cell.split()) for cell in row) for row in rows)
+    return "\n".join(line.rstrip(" |") for line in lines if line.strip(" |"))
