@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from typing import Any, Literal
 
 from palace_core import Document, Entry, Failure, Model, PalaceError, Parsed, Skip, Turn
-from palace_plugins.chats import stamp
+from palace_plugins.chats import stamp, titles
 from palace_plugins.chats.fields import Record, Tally, listed, record, string
 from palace_plugins.chats.parser import ExportParser
 from palace_plugins.chats.stream import Damaged, Items, preview
@@ -25,6 +25,13 @@ def first_records(entry: Entry) -> list[Record]:
     if len(items) == 1:
         items = listed(record(items[0]).get("conversations")) or items
     return [item for item in items if isinstance(item, dict)]
+
+
+def _titled(head: Document, turns: list[Turn]) -> Document:
+    if titles.is_name(head.title):
+        return head
+    title, service = titles.opening(turns), head.source.partition("/")[0]
+    return head.model_copy(update={"title": title, "source": f"{service}/{title}" if title else head.source})
 
 
 class AssistantParser(ExportParser):
@@ -76,7 +83,7 @@ class AssistantParser(ExportParser):
         self, entry: Entry, item: Record, head: Document, tree: MessageTree, tally: Tally
     ) -> Iterator[Parsed]:
         """Fill `head` with the tree's turns, and yield it."""
-        turns = []
+        turns, shown = [], []
         for key in sorted(tree.nodes, key=tree.order.__getitem__):
             message = tree.nodes[key].message
             if not message:
@@ -88,10 +95,13 @@ class AssistantParser(ExportParser):
                 turns.append(stamp.turn(message[stamp.KEY], self._plain_text(message)))
             else:
                 turns += self._turns(tree, key, tally)
+                shown.append(key)
+        if embedded := self._embedded(tree, shown, turns, tally):
+            turns = sorted([*turns, *embedded], key=lambda turn: turn.order)
         if stamp.KEY in item:
             head = stamp.document(item[stamp.KEY])
-        elif turns and not head.date:
-            head = head.model_copy(update={"date": turns[0].time})
+        elif turns:
+            head = _titled(head, turns).model_copy(update={"date": head.date or turns[0].time})
         if turns:
             yield head.model_copy(update={"turns": tuple(turns)})
         else:
@@ -114,6 +124,10 @@ class AssistantParser(ExportParser):
                 time=node.time,
                 order=tree.order[key] + order,
             )
+
+    def _embedded(self, tree: MessageTree, shown: list[str], turns: list[Turn], tally: Tally) -> list[Turn]:
+        """Answers that lie inside the messages `shown`, and are not among their `turns`."""
+        return []
 
     @abstractmethod
     def _item(self, entry: Entry, item: Record, tally: Tally) -> Iterator[Parsed]:

@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterator
 from urllib.parse import quote
 
-from palace_core import Document, Entry, Failure, PalaceError, Parsed
-from palace_plugins.chats import chatgpt_text
+from palace_core import Document, Entry, Failure, PalaceError, Parsed, Turn
+from palace_plugins.chats import chatgpt_research, chatgpt_text
 from palace_plugins.chats.assistant import CONVERSATIONS, AssistantParser, Words, first_records
 from palace_plugins.chats.fields import Record, Tally, content_id, identifier, listed, moment, record, string
 from palace_plugins.chats.parser import LAST_RESORT, SURE
@@ -114,6 +114,25 @@ class ChatGPTParser(AssistantParser):
 
     def _words(self, message: Record, tally: Tally) -> list[Words]:
         return chatgpt_text.words(message, self.settings.tool_output, tally)
+
+    def _embedded(self, tree: MessageTree, shown: list[str], turns: list[Turn], tally: Tally) -> list[Turn]:
+        """Each deep research report once, where it first appears."""
+        found: dict[str, Turn] = {}
+        for place, report in chatgpt_research.reports((key, tree.nodes[key].message) for key in shown):
+            text, name = chatgpt_text.report(report, tally), identifier(report.get("id"))
+            key = f"report:{name or content_id(text)}"
+            earlier = found.get(key)
+            if earlier and len(text) > len(earlier.text):
+                found[key] = earlier.model_copy(update={"text": text})
+            elif text and not earlier:
+                time = moment(report.get("create_time")) or tree.nodes[place].time
+                order = (*tree.order[place], 2.0)
+                found[key] = Turn(
+                    id=key, speaker=self.speaker, text=text, role="assistant", time=time, order=order
+                )
+        said = {turn.text for turn in turns if turn.role == "assistant"}
+        once = {turn.text: turn for turn in reversed(found.values())}
+        return [turn for text, turn in once.items() if text not in said]
 
     def _plain_text(self, message: Record) -> str:
         parts = listed(record(message.get("content")).get("parts"))

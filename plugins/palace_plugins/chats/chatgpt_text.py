@@ -4,6 +4,7 @@ import json
 import re
 from typing import Any
 
+from palace_plugins.chats import chatgpt_research
 from palace_plugins.chats.assistant import TOOL_OUTPUT, Role, Words
 from palace_plugins.chats.fields import Record, Tally, file_note, joined, listed, record, records, string
 
@@ -30,6 +31,8 @@ def words(message: Record, tool_output: bool, tally: Tally) -> list[Words]:
         tally.add("reasoning or custom instructions of type", kind)
     elif author == "assistant" and recipient in _CANVAS:
         return [("assistant", _without_markers(_canvas(_text(content, tally))))]
+    elif chatgpt_research.in_text(message):
+        return []  # the report becomes an answer
     elif author == "tool" or recipient != "all" or kind in _FROM_TOOLS:
         if tool_output:
             return [("tool", _without_markers(_text(content, tally)))]
@@ -39,6 +42,11 @@ def words(message: Record, tool_output: bool, tally: Tally) -> list[Words]:
     else:
         return _spoken(author, kind, content, metadata, tally)
     return []
+
+
+def report(message: Record, tally: Tally) -> str:
+    content = message.get("content")
+    return _without_markers(_text(content if isinstance(content, dict) else {"parts": content}, tally))
 
 
 def _spoken(author: str, kind: str, content: Record, metadata: Record, tally: Tally) -> list[Words]:

@@ -2,13 +2,17 @@
 
 import json
 import re
+from contextlib import suppress
 from typing import Any
 
 from palace_plugins.chats.assistant import TOOL_OUTPUT, Role, Words
 from palace_plugins.chats.fields import Record, Tally, file_note, joined, listed, record, records, string
 
 _UNSEEN = {"thinking", "redacted_thinking", "injected_prompt_block", "token_budget"}
-_DOCUMENT_TOOLS = {"artifacts", "create_file", "Write"}
+_DRAFT_TOOL = re.compile(r"message_compose(?:_v\d+)?")
+_QUESTION_TOOL = re.compile(r"ask_user_input(?:_v\d+)?")
+_SHOWN_TOOL = re.compile(f"artifacts|create_file|Write|{_DRAFT_TOOL.pattern}|{_QUESTION_TOOL.pattern}")
+_STRAY_TAG = re.compile(r"</?parameter\b[^<>]*+>")
 _FILLER = "This block is not supported on your current device yet\\."
 _FILLERS = re.compile(f"```\n{_FILLER}\n```\n*|{_FILLER}\n*")
 _THINKING = re.compile(r"<antThinking>(?:(?!</?antThinking>).)*+</antThinking>\n*", re.DOTALL)
@@ -50,7 +54,7 @@ def _as_block(block: Any) -> Record:
 
 
 def _is_tool_traffic(block: Record) -> bool:
-    called = block["type"] == "tool_use" and string(block.get("name")) not in _DOCUMENT_TOOLS
+    called = block["type"] == "tool_use" and not _SHOWN_TOOL.fullmatch(string(block.get("name")))
     return called or block["type"] == "tool_result"
 
 
@@ -61,15 +65,56 @@ def _visible(block: Record, role: Role, tally: Tally) -> str:
     if kind == "voice_note":
         return joined([string(block.get("title")), text])
     if kind == "tool_use":
-        made = record(block.get("input"))
-        body = string(made.get("content"), made.get("file_text"), made.get("new_str"))
-        path = string(made.get("path"), made.get("file_path"))
-        return joined([string(made.get("title"), file_note(path)), body], "\n")
+        shown = _made(string(block.get("name")), record(_decoded(block.get("input"))))
+        if not shown:
+            tally.add("a call without text to the tool", block.get("name"))
+        return shown
     if kind in _UNSEEN:
         tally.add("reasoning or service block of type", kind)
         return ""
     tally.add("any text was kept of a block of the unknown type", kind)
     return text
+
+
+def _made(tool: str, given: Record) -> str:
+    """What a tool showed the user: a drafted message, questions, or a document."""
+    if _DRAFT_TOOL.fullmatch(tool):
+        return _draft(given)
+    if _QUESTION_TOOL.fullmatch(tool):
+        return joined(
+            (string(each.get("question")) for each in records(_decoded(given.get("questions")))), "\n"
+        )
+    body = string(given.get("content"), given.get("file_text"), given.get("new_str"))
+    path = string(given.get("path"), given.get("file_path"))
+    return joined([string(given.get("title"), file_note(path)), body], "\n")
+
+
+def _draft(given: Record) -> str:
+    """The model may garble `variants` into a string: their JSON, a stray label, or the draft itself."""
+    variants = _decoded(given.get("variants"))
+    drafts = [variants] if isinstance(variants, dict) else listed(variants)
+    drafts = [draft if isinstance(draft, dict) else {"body": draft} for draft in drafts]
+    stray = _STRAY_TAG.sub("", string(variants)).strip()
+    body = string(given.get("body"), "" if drafts else stray)
+    if body and body not in [draft.get("body") for draft in drafts]:
+        drafts.append(given | {"body": body})
+    elif string(given.get("subject")) and not any(draft.get("subject") for draft in drafts):
+        drafts.insert(0, {"subject": given["subject"]})
+    return joined([string(given.get("summary_title")), *map(_variant, drafts)])
+
+
+def _variant(draft: Record) -> str:
+    label, subject = string(draft.get("label")), string(draft.get("subject"))
+    body = string(draft.get("body"), draft.get("text"), draft.get("content"))
+    return joined([label and f"[draft: {label}]", subject and f"Subject: {subject}", body], "\n")
+
+
+def _decoded(value: Any) -> Any:
+    """A list or an object, which may come as its JSON. Any other text stays as it is."""
+    if isinstance(value, str) and value.lstrip().startswith(("[", "{")):
+        with suppress(ValueError, RecursionError):
+            return json.JSONDecoder(strict=False).raw_decode(value.lstrip())[0]
+    return value
 
 
 def _answer(text: str) -> str:

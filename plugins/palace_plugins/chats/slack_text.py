@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
+from palace_plugins.chats import slack_file
 from palace_plugins.chats.fields import Record, Tally, file_note, joined, listed, record, records, string
 from palace_plugins.chats.slack_workspace import Channel
 
@@ -47,8 +48,9 @@ class Wording:
             blocks = [block for block in blocks if block.get("type") != "rich_text"]
         if shown := self._blocks(blocks):
             text = shown if (_letters(text) or text) in _letters(shown) else joined([text, shown], "\n")
-        attached = [self._attachment(item, bool(text)) for item in records(message.get("attachments"))]
-        files = [self._file(file) for file in records([message.get("file"), *listed(message.get("files"))])]
+        attached = [self._attachment(item, bool(text), 0) for item in records(message.get("attachments"))]
+        # A comment carries the whole of its file again.
+        files = [self._file(file, with_text=not comment) for file in _files(message)]
         return _ACCESS_TOKEN.sub("", joined([text, *attached, *files], "\n"))
 
     def markup(self, text: str) -> str:
@@ -104,27 +106,60 @@ class Wording:
             return f":{string(element.get('name'))}:"
         return text if isinstance(text, str) else string(element.get("fallback"), element.get("value"))
 
-    def _attachment(self, attachment: Record, has_text: bool) -> str:
-        forwarded = attachment.get("is_share") is True and not has_text
-        address = string(attachment.get("from_url"))
-        if address and not forwarded:
+    def _attachment(self, attachment: Record, has_text: bool, depth: int) -> str:
+        if any(map(attachment.get, ("is_share", "is_msg_unfurl", "message_blocks"))):
+            return self._forwarded(attachment, depth)
+        if address := string(attachment.get("from_url")):
             self.tally.add("link preview")
             return "" if has_text else address
+        return self._card(attachment) or self.markup(string(attachment.get("fallback")))
+
+    def _forwarded(self, share: Record, depth: int) -> str:
+        """Its original may be in a channel that the export lacks."""
+        if depth > _MAX_DEPTH:
+            self.tally.add("a forwarded message that is nested too deeply")
+            return ""
+        originals = [record(each.get("message")) for each in records(share.get("message_blocks"))]
+        blocks = self._blocks([block for each in originals for block in records(each.get("blocks"))])
+        text = self._card(share)
+        # `text` repeats the blocks, but may be cut short, or only hint at an app's.
+        if _letters(text) in _letters(blocks) or (blocks and text.endswith(("…", "..."))):
+            text = blocks or text
+        elif blocks and not (text and all(map(_is_rich_text_only, originals))):
+            text = joined([text, blocks], "\n")
+        text = text or joined(self.markup(string(each.get("text"))) for each in originals)
+        holders = [share, *originals]
+        files = dict.fromkeys(self._file(file) for each in holders for file in _files(each))
+        inner = [item for each in holders for item in records(each.get("attachments"))]
+        attached = dict.fromkeys(self._attachment(item, bool(text), depth + 1) for item in inner)
+        text = joined([text, *attached, *files], "\n") or self.markup(string(share.get("fallback")))
+        known = self.users.get(string(share.get("author_id")))
+        author = string(share.get("author_name"), share.get("author_subname"), known, "another message")
+        return joined([f"[forwarded from {author}]", text], "\n")
+
+    def _card(self, attachment: Record) -> str:
         pieces = [string(attachment.get(key)) for key in ("pretext", "title", "text")]
         for field in records(attachment.get("fields")):
             value = field.get("value")
             shown = str(value) if isinstance(value, int | float) else string(value)
             pieces.append(joined([string(field.get("title")), shown], ": "))
-        text = joined([*map(self.markup, pieces), self._blocks(records(attachment.get("blocks")))], "\n")
-        text = text or self.markup(string(attachment.get("fallback")))
-        origin = f"[forwarded from {string(attachment.get('author_name'), 'another message')}]"
-        return joined([origin, text], "\n") if forwarded else text
+        return joined([*map(self.markup, pieces), self._blocks(records(attachment.get("blocks")))], "\n")
 
-    def _file(self, file: Record) -> str:
+    def _file(self, file: Record, with_text: bool = True) -> str:
         name, title = string(file.get("name")), unescape(string(file.get("title")))
-        if not name and not title:
+        note = file_note(f"{title} ({name})" if name and title and name != title else name or title)
+        text = slack_file.text(file, f"{name} {title}", self.tally) if with_text else ""
+        if not note and not text:
             self.tally.add("a file that was deleted or is hidden")
-        return file_note(f"{title} ({name})" if name and title and name != title else name or title)
+        return joined([note, text], "\n")
+
+
+def _files(message: Record) -> list[Record]:
+    return records([message.get("file"), *listed(message.get("files"))])
+
+
+def _is_rich_text_only(message: Record) -> bool:
+    return all(block.get("type") == "rich_text" for block in records(message.get("blocks")))
 
 
 def _link(address: str, label: str) -> str:
