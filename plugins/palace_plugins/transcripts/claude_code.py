@@ -5,6 +5,15 @@ from collections import Counter, deque
 from collections.abc import Iterator
 
 from palace_core import Entry, Parsed
+from palace_plugins.transcripts.questions import (
+    CLAUDE_ANSWERED,
+    WAITING,
+    Question,
+    answered_in_claude_code,
+    asked,
+    exchange,
+    refused_in_claude_code,
+)
 from palace_plugins.transcripts.records import (
     Record,
     blocks,
@@ -19,6 +28,7 @@ from palace_plugins.transcripts.session import (
     HARNESS,
     IMAGE,
     TOOL_OUTPUT,
+    UUID,
     Role,
     Said,
     Session,
@@ -42,13 +52,9 @@ _INJECTED = re.compile(
     r"|command-(?:name|message|args|contents)|user-prompt-submit-hook|bash-input)>"
 )
 _INTERRUPTED = re.compile(r"\[Request interrupted by user[^\]\n]{0,40}\]\s*")
-# What a person types into a permission prompt or a question comes back as the tool's result.
-_TYPED_IN_RESULT = re.compile(
-    r"\A(?:The user doesn.t want to proceed.{0,400}?the user said:\s*|User has answered your questions: )",
-    re.S,
-)
+# What a person types into a permission prompt comes back as the tool's result.
+_TYPED_IN_RESULT = re.compile(r"\AThe user doesn.t want to proceed.{0,400}?the user said:\s*", re.S)
 _EDITORS = {"Edit", "MultiEdit", "Write", "NotebookEdit"}
-_UUID = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}", re.I)
 
 
 class ClaudeCodeParser:
@@ -87,7 +93,12 @@ class _Reader:
         self._tool_output = tool_output
         self._session_id = ""
         self._summaries: dict[str, str] = {}
+        self._places: dict[str, Session] = {}
+        """By the UUID of each record, in file order."""
         self._title = ""
+        self._questions: dict[str, Record] = {}
+        """By call, the input of each `AskUserQuestion`."""
+        self._calls: set[str] = set()
         self._warm_ups: set[str] = set()
         self._queue = _Queue()
 
@@ -113,6 +124,10 @@ class _Reader:
 
     def finish(self) -> None:
         self.left_out["a queued prompt that has not been sent"] += self._queue.unsent()
+        answered = {call for session in self.sessions.values() for call in session.succeeded}
+        self.left_out[WAITING] += len(self._questions.keys() - answered)
+        for uuid, session in self._places.items():
+            session.title = self._summaries.get(uuid, session.title)
         for name, session in self.sessions.items():
             own = self._title if name == self._session_id else ""
             session.title = own or session.title
@@ -125,7 +140,7 @@ class _Reader:
             name += f"/agent-{string(record.get('agentId'))}".rstrip("-")
         session = self.sessions.setdefault(name, Session("claude-code", name))
         session.folder = session.folder or string(record.get("cwd"))
-        session.title = self._summaries.get(string(record.get("uuid")) or "-", session.title)
+        self._places[string(record.get("uuid")) or "-"] = session
         return session
 
     def _say(self, record: Record, role: Role, speaker: str, text: str, part: str = "") -> None:
@@ -171,27 +186,50 @@ class _Reader:
         if kind == "tool_use":
             given, name = mapping(block.get("input")), string(block.get("name"))
             path = string(given.get("file_path") or given.get("notebook_path"))
-            if name in _EDITORS:
+            self._calls.add(string(block.get("id")))
+            if name == "AskUserQuestion":
+                self._questions[string(block.get("id"))] = given
+            elif name in _EDITORS:
                 turn_id, time = _turn_id(record, path) + part, moment(record.get("timestamp"))
                 session.say(change(turn_id, path, time, string(block.get("id")), shared=True))
             elif name == "ExitPlanMode":
                 self._say(record, "assistant", "Claude", string(given.get("plan")), part)
         elif kind == "tool_result":
             session.succeeded[string(block.get("tool_use_id"))] = not block.get("is_error")
-            text = cut_elements(prose(block.get("content")), _INJECTED)
-            if typed := _TYPED_IN_RESULT.match(text):
-                words = text[typed.end() :].partition(". You can now continue with the user's answers")[0]
-                self._say(record, "user", "User", words, part)
-            elif self._tool_output:
-                self._say(record, "tool", "Tool", text, part)
-            else:
-                self.left_out[TOOL_OUTPUT] += 1
+            self._result(record, block, part)
         elif kind in ("image", "document"):
             self.left_out[IMAGE] += 1
         elif (
             kind not in ("thinking", "redacted_thinking") and not string(block.get("text")) and kind != "text"
         ):
             self.left_out[unknown(kind)] += 1
+
+    def _result(self, record: Record, block: Record, part: str) -> None:
+        text = cut_elements(prose(block.get("content")), _INJECTED)
+        if questions := self._answered(record, string(block.get("tool_use_id")), text):
+            unanswered, answers = exchange(questions, self.left_out)
+            self._say(record, "assistant", "Claude", unanswered, f"{part}:question")
+            self._say(record, "user", "User", answers, part)
+        elif typed := _TYPED_IN_RESULT.match(text):
+            self._say(record, "user", "User", text[typed.end() :], part)
+        elif self._tool_output:
+            self._say(record, "tool", "Tool", text, part)
+        else:
+            self.left_out[TOOL_OUTPUT] += 1
+
+    def _answered(self, record: Record, call: str, text: str) -> list[Question]:
+        """That call's questions, with their answers. If the call is in another file, its result tells."""
+        fields = mapping(record.get("toolUseResult"))
+        is_answer = {"questions", "answers"} <= fields.keys() or CLAUDE_ANSWERED.match(text)
+        if call not in self._questions and (call in self._calls or not is_answer):
+            return []
+        questions = asked(self._questions.get(call, fields))
+        if typed := _TYPED_IN_RESULT.match(text):
+            return refused_in_claude_code(questions, text[typed.end() :])
+        content = blocks(mapping(record.get("message")).get("content"))
+        alone = sum(block.get("type") == "tool_result" for block in content) == 1
+        own = alone or any(each.text in mapping(fields.get("answers")) for each in questions)
+        return answered_in_claude_code(questions, fields if own else {}, text)
 
 
 class _Queue:
@@ -238,7 +276,7 @@ class _Queue:
 def _turn_id(record: Record, text: str) -> str:
     """Only a real UUID is sure to be unique in the world."""
     uuid = string(record.get("uuid"))
-    return uuid if _UUID.fullmatch(uuid) else fingerprint(uuid or string(record.get("timestamp")), text)
+    return uuid if UUID.fullmatch(uuid) else fingerprint(uuid or string(record.get("timestamp")), text)
 
 
 def _element(text: str, name: str) -> str:

@@ -4,8 +4,12 @@ import re
 from collections import Counter, deque
 from collections.abc import Iterator
 from datetime import datetime
+from typing import NamedTuple
 
 from palace_core import Entry, Parsed
+from palace_plugins.transcripts.codex_names import SessionNames
+from palace_plugins.transcripts.codex_reply import Reply, reply
+from palace_plugins.transcripts.questions import WAITING, Question, answered_in_codex, asked, exchange
 from palace_plugins.transcripts.records import (
     Record,
     blocks,
@@ -57,6 +61,7 @@ class CodexParser:
 
     def __init__(self, settings: SessionSettings) -> None:
         self._settings = settings
+        self._names = SessionNames()
 
     def sniff(self, entry: Entry) -> float:
         name = entry.name.lower()
@@ -77,22 +82,36 @@ class CodexParser:
         reader = _Reader(self._settings.tool_output)
         for record in records(entry, reader.left_out):
             reader.read(record)
-        reader.session.name = reader.session.name or next(iter(reader.session.said), "")
-        yield from report(entry, [reader.session], reader.left_out)
+        session = reader.session
+        session.name = session.name or next(iter(session.said), "")
+        session.title = self._names.of(session.name, entry) or session.title
+        reader.left_out[WAITING] += len(reader.questions)
+        yield from report(entry, [session], reader.left_out)
+
+
+class _Recent(NamedTuple):
+    said: Said
+    logged: str
+    """Its words as they were first logged."""
+    common: str
+    """The words that each of its copies has."""
+    logs: set[str]
+    """The kinds of record that have logged it."""
 
 
 class _Reader:
     def __init__(self, tool_output: bool) -> None:
         self.left_out: Counter[str] = Counter()
         self.session = Session("codex", "")
+        self.questions: dict[str, list[Question]] = {}
+        """By call, until its output comes."""
         self._tool_output = tool_output
         self._time: datetime | None = None
         self._origin = ""
         """The session that the first turn was said in: for a fork, its oldest ancestor."""
         self._previous = ""
         self._repeats: Counter[str] = Counter()
-        self._recent: deque[tuple[Said, set[str]]] = deque(maxlen=8)
-        """The latest turns, each with the kinds of record that have logged it."""
+        self._recent: deque[_Recent] = deque(maxlen=8)
 
     def read(self, record: Record) -> None:
         self._time = moment(record.get("timestamp")) or self._time
@@ -107,6 +126,12 @@ class _Reader:
         elif kind == "message":
             if item.get("role") in ("user", "assistant"):
                 self._message(item["role"], item.get("content"), "response")
+        elif kind == "function_call" and item.get("name") == "request_user_input":
+            self.questions[string(item.get("call_id"))] = asked(_fields(item.get("arguments")))
+        elif kind.endswith("_call_output") and string(item.get("call_id")) in self.questions:
+            self._answers(item)
+        elif kind == "thread_name_updated":
+            self.session.title = string(item.get("thread_name"))
         elif kind in ("function_call", "custom_tool_call", "local_shell_call"):
             self._changed(_PATCHED.findall(_patch(item)), string(item.get("call_id")))
         elif kind.endswith("_call_output"):
@@ -140,21 +165,46 @@ class _Reader:
         if not text.strip():
             return
         words = "".join(text.split())
-        for said, logs in self._recent:
-            if said.role == role and log not in logs and _is_copy(said, words, said is self._recent[-1][0]):
-                logs.add(log)
-                said.text = said.text if log == "response" else text
+        shown = reply(text) if role == "assistant" else Reply(text, "", words)
+        for recent in self._recent:
+            is_latest = recent is self._recent[-1]
+            if recent.said.role == role and log not in recent.logs and _is_copy(recent, shown, is_latest):
+                self._copy(recent, shown, words, log)
                 return
+        said = self._said(role, shown.text, words)
+        if self._recent and self._recent[-1].said.role != role:
+            self._recent.clear()
+        self._recent.append(_Recent(said, words, shown.common, {log}))
+        self.session.say(said)
+
+    def _copy(self, first: _Recent, shown: Reply, words: str, log: str) -> None:
+        first.logs.add(log)
+        if first.said.role == "user" or words == first.logged:
+            first.said.text = first.said.text if log == "response" else shown.text
+        elif fingerprint(words) != self._previous:
+            # A copy in other words has an id of its own, on which the ids of later turns depend.
+            rest = self._said("assistant", "" if shown.plan in first.said.text else shown.plan, words)
+            self.session.say(rest)
+            self.session.copies.append(rest.id)
+
+    def _said(self, role: Role, text: str, words: str) -> Said:
         # Turns have no ids, and a fork gives its copies new times. The words are what stays the same.
         key = fingerprint(self._origin, self._previous, role, words)
         self._repeats[key] += 1
         self._previous = fingerprint(words)
         speaker = "User" if role == "user" else "Codex"
-        said = Said(f"{key}:{self._repeats[key]}", role, speaker, text, self._time, bool(self._origin))
-        if self._recent and self._recent[-1][0].role != role:
-            self._recent.clear()
-        self._recent.append((said, {log}))
-        self.session.say(said)
+        return Said(f"{key}:{self._repeats[key]}", role, speaker, text, self._time, bool(self._origin))
+
+    def _answers(self, item: Record) -> None:
+        call, output = string(item.get("call_id")), _fields(item.get("output"))
+        output = output if "answers" in output else _fields(output.get("output") or output.get("content"))
+        unanswered, answers = exchange(answered_in_codex(self.questions.pop(call), output), self.left_out)
+        key, shared = fingerprint(self._origin, call), bool(self._origin)
+        self._repeats[key] += 1
+        if self._repeats[key] > 1:  # some models number their calls anew in each turn
+            key += f":{self._repeats[key]}"
+        self.session.say(Said(f"{key}:question", "assistant", "Codex", unanswered, self._time, shared))
+        self.session.say(Said(key, "user", "User", answers, self._time, shared))
 
     def _typed(self, content: object, log: str) -> str:
         typed: list[str] = []
@@ -190,10 +240,17 @@ class _Reader:
             self.left_out[TOOL_OUTPUT] += 1
 
 
-def _is_copy(said: Said, words: str, is_latest: bool) -> bool:
+def _is_copy(first: _Recent, shown: Reply, is_latest: bool) -> bool:
     """The model's copy of a prompt may carry more than was typed, and comes just before it."""
-    known = "".join(said.text.split())
-    return known == words or (is_latest and said.role == "user" and words in known)
+    if first.said.role != "user":
+        return first.common == shown.common
+    known = "".join(first.said.text.split())
+    return known == shown.common or (is_latest and shown.common in known)
+
+
+def _fields(value: object) -> Record:
+    """An object, or the JSON of one as a string or in text blocks."""
+    return mapping(value) or decoded(prose(value))
 
 
 def _is_element(text: str) -> bool:

@@ -4,12 +4,16 @@ import hashlib
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
+from datetime import datetime
 from weakref import WeakKeyDictionary
 
 from palace_core import Entry, Parsed
+from palace_plugins.transcripts.gemini_history import History
+from palace_plugins.transcripts.questions import answered_in_gemini, asked, exchange
 from palace_plugins.transcripts.records import (
     Record,
     blocks,
+    decoded,
     items,
     mapping,
     moment,
@@ -39,6 +43,7 @@ _INJECTED = re.compile(r"<(session_context|state_snapshot|hook_context)>")
 _FILES_BEGIN, _FILES_END = "--- Content from referenced files ---", "--- End of content ---"
 _QUOTED_PATH = re.compile(r'"((?:/|[A-Za-z]:\\)[^"\n]{1,300})"')
 _HASH = re.compile(r"[0-9a-f]{64}")
+_COPY = "a second copy of a message, written when the chat was compressed"
 
 
 class GeminiCliParser:
@@ -62,13 +67,18 @@ class GeminiCliParser:
             yield skip
             return
         left_out: Counter[str] = Counter()
-        header, messages = _replay(records(entry, left_out), left_out)
+        history = History(records(entry, left_out), left_out)
+        header, messages = history.header, history.messages
         session = Session(
             "gemini-cli", string(header.get("sessionId")) or fingerprint([*messages.values()][:1])
         )
         session.title, session.updated = string(header.get("summary")), moment(header.get("lastUpdated"))
         session.folder = self._folder(entry, header, messages.values())
         for turn_id, message in messages.items():
+            if turn_id in history.summaries or turn_id in history.originals:
+                session.copies.append(turn_id)
+                left_out[HARNESS if turn_id in history.summaries else _COPY] += 1
+                continue
             _add_turn(session, turn_id, message, header.get("kind") == "subagent", left_out)
             self._add_calls(session, turn_id, message, left_out)
         yield from report(entry, [session], left_out)
@@ -81,13 +91,12 @@ class GeminiCliParser:
                 path = string(mapping(call.get("args")).get("file_path"))
                 session.say(change(call_id, path, time, call_id, shared=False))
                 session.succeeded[call_id] = call.get("status") in (None, "success")
-            if not self._settings.tool_output:
+            if call.get("name") == "ask_user":
+                _add_answers(session, call_id, call, time, left_out)
+            elif self._settings.tool_output:
+                session.say(Said(f"{call_id}:output", "tool", "Tool", _printed(call), time, shared=False))
+            else:
                 left_out[TOOL_OUTPUT] += 1
-                continue
-            results = [mapping(part.get("functionResponse")) for part in blocks(call.get("result"))]
-            printed = [text for result in results for text in mapping(result.get("response")).values()]
-            text = prose(printed) or prose(call.get("result")) or string(call.get("resultDisplay"))
-            session.say(Said(f"{call_id}:output", "tool", "Tool", text, time, shared=False))
 
     def _folder(self, entry: Entry, header: Record, messages: Iterable[Record]) -> str:
         """A chat holds only the SHA-256 of its directory, which the paths that it names can reveal."""
@@ -122,45 +131,19 @@ def _hashed(paths: Iterable[object]) -> dict[str, str]:
     return {hashlib.sha256(folder.encode("utf-8", "replace")).hexdigest(): folder for folder in folders}
 
 
-def _replay(lines: Iterable[Record], left_out: Counter[str]) -> tuple[Record, dict[str, Record]]:
-    """The header and the messages by id, once every operation has been applied."""
-    header: Record = {}
-    messages: dict[str, Record] = {}
-    for line in lines:
-        if "$rewindTo" in line:
-            while string(line["$rewindTo"]) in messages:
-                messages.popitem()
-                left_out["a message that was rewound"] += 1
-        elif "$patch" in line:
-            _patch(messages, mapping(line["$patch"]))
-        elif "$set" in line or ("content" not in line and ("sessionId" in line or "messages" in line)):
-            update = mapping(line.get("$set", line))
-            header |= update
-            if "messages" in update:
-                listed = map(mapping, items(update["messages"]))
-                messages = {_id(message, index): message for index, message in enumerate(listed)}
-        elif line.get("type") != "session_metadata":
-            messages[_id(line, len(messages))] = line
-    return header, messages
+def _add_answers(
+    session: Session, call_id: str, call: Record, time: datetime | None, left_out: Counter[str]
+) -> None:
+    questions = answered_in_gemini(asked(mapping(call.get("args"))), decoded(_printed(call)))
+    unanswered, answers = exchange(questions, left_out)
+    session.say(Said(f"{call_id}:question", "assistant", "Gemini", unanswered, time, shared=False))
+    session.say(Said(f"{call_id}:output", "user", "User", answers, time, shared=False))
 
 
-def _id(message: Record, index: int) -> str:
-    return string(message.get("id")) or f"#{index}"
-
-
-def _patch(messages: dict[str, Record], patch: Record) -> None:
-    for removed in items(patch.get("removeIds")):
-        messages.pop(string(removed), None)
-    keyed = [{**mapping(fields), "id": key} for key, fields in mapping(patch.get("updates")).items()]
-    for update in [patch, *keyed, *map(mapping, items(patch.get("updates")))]:
-        if message := messages.get(string(update.get("id"))):
-            message |= {key: value for key, value in update.items() if key != "toolCalls"}
-            calls = {
-                string(mapping(call).get("id")): mapping(call) for call in items(message.get("toolCalls"))
-            }
-            for call in map(mapping, items(update.get("toolCalls"))):
-                calls.setdefault(string(call.get("id")), {}).update(call)
-            message["toolCalls"] = list(calls.values())
+def _printed(call: Record) -> str:
+    results = [mapping(part.get("functionResponse")) for part in blocks(call.get("result"))]
+    printed = [text for result in results for text in mapping(result.get("response")).values()]
+    return prose(printed) or prose(call.get("result")) or string(call.get("resultDisplay"))
 
 
 def _add_turn(

@@ -3,7 +3,7 @@
 import hashlib
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Literal
@@ -14,6 +14,9 @@ from palace_plugins.transcripts.records import BAD_LINE, LONG_LINE
 TOOL_OUTPUT = "tool output, which the setting tool_output keeps"
 HARNESS = "text that the coding tool added, and nobody typed"
 IMAGE = "an image or attached file"
+
+UUID = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}", re.I)
+_TITLE_LENGTH = 80
 
 Role = Literal["user", "assistant", "tool"]
 
@@ -45,6 +48,8 @@ class Session:
         self.said: dict[str, Said] = {}
         self.succeeded: dict[str, bool] = {}
         """By tool call, once its result is known."""
+        self.copies: list[str] = []
+        """The ids of what only repeats a turn. An empty turn under each clears it from the palace."""
 
     def say(self, said: Said) -> None:
         """History is written again after a compaction or resume: a turn keeps its first place."""
@@ -55,12 +60,15 @@ class Session:
         turns = tuple(self._turns())
         if not turns:
             return None
+        cleared = [
+            Turn(id=key, speaker="", text="", order=(0.0,)) for key in self.copies if key not in self.said
+        ]
         times = [turn.time for turn in turns if turn.time]
         return Document(
             id=f"{self.tool}:{self.name}",
             source=f"{self.tool}/{self.name}",
-            title=self.title,
-            turns=turns,
+            title=_title(self.title, turns),
+            turns=(*turns, *cleared),
             date=times[0] if times else None,
             updated=max(filter(None, [*times, self.updated]), default=None),
             wing=_project(self.folder),
@@ -144,6 +152,19 @@ def cut_elements(text: str, opening: re.Pattern[str]) -> str:
             kept.append(text[done : tag.start()])
             done = end + len(tag[1]) + 3
     return "".join([*kept, text[done:]]).strip() if kept else text
+
+
+def _title(name: str, turns: Sequence[Turn]) -> str:
+    """Its name, or else how its first prompt begins: verbatim, so that it is forgotten with those words."""
+    if name.strip() and not UUID.fullmatch(name.strip()):
+        return name
+    texts = (turn.text for turn in sorted(turns, key=lambda turn: (turn.role != "user", turn.role == "tool")))
+    lines = (line.strip() for text in texts for line in text.splitlines())
+    line = next((line for line in lines if re.search(r"\w", line) and not UUID.fullmatch(line)), "")
+    if len(line) <= _TITLE_LENGTH:
+        return line
+    space = line.rfind(" ", _TITLE_LENGTH // 2, _TITLE_LENGTH)
+    return line[: space if space > 0 else _TITLE_LENGTH - 1] + "…"
 
 
 def _project(folder: str) -> str:

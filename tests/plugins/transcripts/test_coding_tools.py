@@ -17,7 +17,7 @@ SESSION = "11111111-aaaa-4aaa-8aaa-000000000001"
 
 
 def said(results):
-    return [f"{t.speaker}: {t.text}" for r in results if isinstance(r, Document) for t in r.turns]
+    return [f"{t.speaker}: {t.text}" for r in results if isinstance(r, Document) for t in r.turns if t.text]
 
 
 def skipped(results):
