@@ -1,6 +1,5 @@
 """A wing/room tree of plain files: one for each document in each room that holds some of it."""
 
-import json
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing
@@ -8,13 +7,15 @@ from itertools import groupby, pairwise
 from pathlib import Path
 from typing import TextIO
 
-from palace_core import Drawer, Fact, Memory, StoredDocument, UsageError, json_text, printable, slug
+from palace_core import Drawer, Fact, Memory, StoredDocument, UsageError, json_text, slug
+from palace_plugins.exporters import inert
 from palace_plugins.exporters.lines import WRITTEN, lines
 from palace_plugins.exporters.vault import Vault
 
 SIDECAR = ".palace-memory.jsonl"
 """What `palace import markdown` reads: the pages do not say all that a note or a fact is."""
 _RESERVED_ON_WINDOWS = re.compile(r"con|prn|aux|nul|(com|lpt)\d")
+_FENCE_AFTER_NAME = re.compile(r"^(.{1,200}?): (?=`{3,}+[^`\n]*+$|~~~)", re.MULTILINE)
 
 
 class MarkdownTree:
@@ -65,7 +66,7 @@ def _fact(fact: Fact) -> str:
 
 
 def _item(text: str) -> str:
-    return "- " + re.sub(r"[\\`*<\[]", r"\\\g<0>", printable(" ".join(text.split()))) + "\n"
+    return f"- {inert.line(text)}\n"
 
 
 def _pages(document: StoredDocument) -> Iterator[tuple[str, str]]:
@@ -85,13 +86,12 @@ def _pages(document: StoredDocument) -> Iterator[tuple[str, str]]:
             "url": drawers[0].url,
             "labels": {name: list(values) for name, values in content.labels.items()},
         }
-        front = "".join(
-            f"{key}: {json.dumps(value, ensure_ascii=False)}\n" for key, value in fields.items() if value
-        )
+        front = "".join(f"{key}: {inert.yaml_value(value)}\n" for key, value in fields.items() if value)
         body = _body(drawers)
         if content.language:
-            fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", body))])
-            body = f"{fence}{slug(content.language)}\n{body.removesuffix(chr(10))}\n{fence}\n"
+            body = inert.fenced(body, slug(content.language))
+        else:
+            body = inert.prose(_with_fences_apart(body, drawers))
         yield (
             f"{_safe(document.wing)}/{room}/{_safe(content.source)}-{document.id[:8]}.md",
             f"---\n{front}---\n\n{body}",
@@ -104,6 +104,12 @@ def _body(drawers: Sequence[Drawer]) -> str:
     for before, drawer in pairwise(drawers):
         parts += ["" if drawer.position == before.position + 1 else "\n* * *\n\n", drawer.text]
     return "".join(parts)
+
+
+def _with_fences_apart(body: str, drawers: Sequence[Drawer]) -> str:
+    """A turn may open with a code block, whose fence counts only at the start of a line."""
+    speakers = {speaker for drawer in drawers for speaker in drawer.speakers}
+    return _FENCE_AFTER_NAME.sub(lambda found: f"{found[1]}:\n" if found[1] in speakers else found[0], body)
 
 
 def _safe(name: str) -> str:
