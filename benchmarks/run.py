@@ -1,4 +1,4 @@
-"""Measures palace against MemPalace and semble, on the same work in one run, and prints Markdown tables."""
+"""Measures palace against MemPalace, semble and markitdown, in one run, and prints Markdown tables."""
 
 import argparse
 import os
@@ -8,12 +8,13 @@ from pathlib import Path
 import answers
 import commits
 import growth
+import reading
 import recall
 import shorthand
 import speed
 import tools
 
-PARTS = ("speed", "recall", "answers", "code", "growth", "aaak", "extras")
+PARTS = ("speed", "recall", "answers", "code", "growth", "reading", "aaak", "extras")
 
 
 def main() -> None:
@@ -55,6 +56,8 @@ def main() -> None:
             elif part == "speed":
                 ours.run(tools.new_palace(work / "warm"), "add", "Downloads the model, if need be.")
                 speed.run(ours, tools.peer(cache), cache, work)
+            elif part == "reading":
+                reading.run(ours, cache, work)
             elif part == "code":
                 commits.run(ours, asked.repository.resolve(), work)
             else:

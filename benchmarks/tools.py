@@ -97,6 +97,10 @@ def semble(cache: Path) -> Tool:
     return Tool("semble", _venv(cache / "semble", "semble==0.7.0", "tokenizers<1"), dict(os.environ))
 
 
+def library(cache: Path, name: str, requirement: str) -> Tool:
+    return Tool(name, _venv(cache / "readers" / name, requirement, "beautifulsoup4"), dict(os.environ))
+
+
 def _venv(folder: Path, *install: object) -> Path:
     subprocess.run([*UV, "venv", "--allow-existing", "--python", sys.executable, str(folder)], check=True)
     subprocess.run(

@@ -106,6 +106,9 @@ class Parser(Protocol):
 
     A change to its code or its settings has its files read again. So does a change to its `fingerprint`, a
     string that it may have for whatever else it depends on, such as an optional library.
+
+    One with `defers = True` gives way wherever a parser from outside palace would be the surest without it.
+    The built-in parsers of formats that palace once left to plugins have that.
     """
 
     kind: str

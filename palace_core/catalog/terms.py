@@ -46,6 +46,8 @@ _SPELT_OUT = str.maketrans({"+": "p", "#": "sharp", "♯": "sharp"})
 _IN_PROSE = re.compile(
     r"(?<![^\s(«“„¿¡\"])[^\s\d.,:;!?()\"«»“”„،।=_/<>{}\[\]]++(?=[.,:;!?)\"»”“،।]*(?:\s|$))"
 )
+# Folded into plain digits, these would make 106 of 10⁶, and 21 of 2½.
+_AFTER_A_NUMBER = re.compile(r"(?<=\d)(?=[⁰¹²³⁴-⁹₀-₉¼-¾⅐-⅞])")
 _LONGEST_TERM = 80
 
 
@@ -95,8 +97,9 @@ def places_of(wanted: Set[str], text: str, language: str = "") -> list[tuple[int
 
 def folded(text: str) -> str:
     """Text as a phrase is compared: as a keyboard types it, whatever its letter case and spacing."""
-    plain = text if text.isascii() else unicodedata.normalize("NFKC", text.translate(_AS_TYPED))
-    return " ".join(plain.casefold().split())
+    if not text.isascii():
+        text = unicodedata.normalize("NFKC", _AFTER_A_NUMBER.sub("^", text.translate(_AS_TYPED)))
+    return " ".join(text.casefold().split())
 
 
 def _located_terms(text: str, language: str) -> Iterator[tuple[str, int, int]]:
@@ -141,7 +144,7 @@ def _word_terms(word: str, language: str) -> tuple[str, ...]:
 def _pieces(word: str) -> list[str]:
     """The word and, for an identifier such as `getUserName`, its parts."""
     if not word.isascii():
-        word = unicodedata.normalize("NFKC", word.translate(_AS_TYPED))
+        word = unicodedata.normalize("NFKC", _AFTER_A_NUMBER.sub("_", word.translate(_AS_TYPED)))
     if len(word) <= 3 and word[-1:] in ("+", "#", "♯"):
         return [word.lower().translate(_SPELT_OUT)]
     if not word.isascii():

@@ -1,9 +1,10 @@
 """Lists a tree, finds each entry's parser, and runs it."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import partial
+from typing import NamedTuple
 
 from palace_core.api.entry import Entry
 from palace_core.api.errors import PalaceError, PluginError, describe
@@ -17,6 +18,32 @@ from palace_core.secrets import is_key_file
 _SURE = 0.9
 _MAX_DEPTH = 100
 _MAX_ATTACHED_DEPTH = 5
+
+
+class _Bid(NamedTuple):
+    sure: float
+    added: Registration
+    parser: Parser
+
+
+def _bid(entry: Entry, added: Registration, parser: Parser) -> _Bid:
+    with blamed(added.plugin, f"to sniff {entry.path}"):
+        return _Bid(float(parser.sniff(entry)), added, parser)
+
+
+def _surest(bids: Iterable[_Bid]) -> _Bid | None:
+    return max(bids, key=lambda bid: bid.sure, default=None)
+
+
+def _defers(parser: Parser) -> bool:
+    return bool(getattr(parser, "defers", False))
+
+
+def _standing(bids: Iterable[_Bid]) -> list[_Bid]:
+    """A parser that is new to palace must not take the files that somebody's plugin has been reading."""
+    made = [bid for bid in bids if bid.sure > 0]
+    firm = [bid for bid in made if not _defers(bid.parser)]
+    return firm if (best := _surest(firm)) and not best.added.plugin.built_in else made
 
 
 @dataclass
@@ -50,6 +77,8 @@ class Reader:
         else:
             try:
                 children, claim = entry.children(), self.parser_for(entry)
+                if isinstance(claim, Registration) and self._gives_way(claim, children):
+                    claim = None
                 if isinstance(claim, Registration):
                     rules.hide_in(entry, _MAX_DEPTH - depth)
                 elif not claim:
@@ -62,15 +91,24 @@ class Reader:
             for child in () if claim else children:
                 yield from self.listing(child, rules, depth + 1)
 
+    def _gives_way(self, claim: Registration, children: Iterable[Entry]) -> bool:
+        """A parser that defers leaves a folder unclaimed if somebody's plugin reads a file in it."""
+        if all(added.plugin.built_in for added in self.chain) or not _defers(
+            self.plugins.make("parser", claim.name)
+        ):
+            return False
+        chosen = (self.parser_for(child) for child in children if not child.skip)
+        return any(isinstance(added, Registration) and not added.plugin.built_in for added in chosen)
+
     def best_kind(self, entry: Entry) -> str:
         """The kind of the surest parser for an entry, whatever the mode."""
-        return max(((sure, kind) for sure, kind, _ in self._sniffed(entry)), default=(0, ""))[1]
+        return str(best.parser.kind) if (best := _surest(_standing(self._sniffed(entry)))) else ""
 
-    def _sniffed(self, entry: Entry) -> Iterator[tuple[float, str, Registration]]:
+    def _sniffed(self, entry: Entry) -> Iterator[_Bid]:
+        """Of every parser that works."""
         for added in self.plugins.added("parser"):
-            with suppress(PalaceError), blamed(added.plugin, f"to sniff {entry.path}"):
-                parser = self.plugins.make("parser", added.name)
-                yield float(parser.sniff(entry)), str(parser.kind), added
+            with suppress(PalaceError):
+                yield _bid(entry, added, self.plugins.make("parser", added.name))
 
     def parser_for(self, entry: Entry) -> Registration | Skip | None:
         """The surest parser of this mode; a skip if the entry is for another mode; else None."""
@@ -78,24 +116,20 @@ class Reader:
             self._parsers = [(added, self.plugins.make("parser", added.name)) for added in self.chain]
         if self.forced and not (entry.is_dir or entry.is_archive):
             return self.chain[0]
-        ours: list[tuple[float, Registration]] = []
-        others: list[tuple[float, Registration]] = []
-        for added, parser in self._parsers:
-            with blamed(added.plugin, f"to sniff {entry.path}"):
-                if (confidence := float(parser.sniff(entry))) > 0:
-                    (ours if self.forced or parser.kind in self.miner.reads else others).append(
-                        (confidence, added)
-                    )
-        best, other = (max(found, key=lambda pair: pair[0], default=None) for found in (ours, others))
+        bids = _standing(_bid(entry, added, parser) for added, parser in self._parsers)
+        ours = [bid for bid in bids if self.forced or bid.parser.kind in self.miner.reads]
+        best, other = _surest(ours), _surest(bid for bid in bids if bid not in ours)
         if other and (
-            other[0] >= _SURE and other[0] > best[0] if best else other[0] >= _SURE or not entry.is_dir
+            other.sure >= _SURE and other.sure > best.sure
+            if best
+            else other.sure >= _SURE or not entry.is_dir
         ):
-            mode = self._mode_for(other[1])
+            mode = self._mode_for(other.added)
             self.fitting_modes.add(mode)
             self.left_to_other_modes.add(entry.path or ".")
-            what = f'the format "{other[1].name}"' if other[0] >= _SURE else "not a format of this mode"
+            what = f'the format "{other.added.name}"' if other.sure >= _SURE else "not a format of this mode"
             return Skip(path=entry.path or ".", reason=f"{what}; --mode {mode} reads it")
-        return best[1] if best else None
+        return best.added if best else None
 
     def _mode_for(self, parser: Registration) -> str:
         kind = self.plugins.make("parser", parser.name).kind
@@ -125,13 +159,12 @@ class Reader:
             yield Failure(path=path, reason=f"{reason}; check the file, or exclude it")
 
     def _parse_attached(self, depth: int, entry: Entry) -> Iterator[Parsed]:
-        sure, _, added = max(self._sniffed(entry), key=lambda found: found[0], default=(0, "", None))
         if depth > _MAX_ATTACHED_DEPTH:
             reason = f"attachments are nested over {_MAX_ATTACHED_DEPTH} deep; save this one as a file"
             yield Failure(path=entry.path, reason=reason)
         elif self.masks_secrets and is_key_file(entry.name):
             yield Skip(path=entry.path, reason=KEY_FILE)
-        elif sure and added:
-            yield from self.parse(entry, added, depth)
+        elif best := _surest(_standing(self._sniffed(entry))):
+            yield from self.parse(entry, best.added, depth)
         else:
             yield Skip(path=entry.path, reason="no parser reads this format")

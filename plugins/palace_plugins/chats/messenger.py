@@ -37,6 +37,7 @@ def link(label: str, address: str) -> str:
 
 
 class MessengerParser(ExportParser):
+    defers = True
     marks: tuple[bytes, ...]
     """An export has one of these near its start. They spare other files a look as JSON."""
     header: tuple[str, ...]

@@ -3,7 +3,7 @@
 import csv
 import io
 import re
-from collections import Counter
+from collections import Counter, deque
 from collections.abc import Iterator
 from contextlib import suppress
 from itertools import islice
@@ -20,6 +20,7 @@ _ROWS_TO_JUDGE = 100
 
 class CsvParser:
     kind = "files"
+    defers = True
 
     def sniff(self, entry: Entry) -> float:
         return 0.5 if entry.suffix in (".csv", ".tsv") and not entry.is_dir else 0.0
@@ -65,14 +66,7 @@ def _rows(text: str, delimiter: str) -> Iterator[Row]:
 def _has_sound_quotes(text: str, delimiter: str) -> bool:
     """One quotation mark that is never closed would make a single cell of all the rows after it."""
     try:
-        return (
-            sum(
-                1
-                for _ in csv.reader(
-                    io.StringIO(text), delimiter=delimiter, skipinitialspace=True, strict=True
-                )
-            )
-            > 0
-        )
+        deque(csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True, strict=True), 0)
     except csv.Error:
         return False
+    return True

@@ -14,7 +14,7 @@ _PERIOD = re.compile(r"(?:19|20)\d\d(?:[-/.]\d\d?){0,2}")
 _ROWS_TO_JUDGE = 20
 _LONGEST_NAME = 80
 _WIDEST_SPAN = 100
-_FEWEST_CHARACTERS, _MOST_CHARACTERS = 250, 600
+_FEWEST_CHARACTERS, _CHARACTERS_A_CHANCE, _MOST_CHARACTERS = 150, 200, 600
 
 
 class Row(NamedTuple):
@@ -60,10 +60,8 @@ def add_rows(extract: Extract, heading: str, rows: Iterable[Row]) -> None:
     held: list[str] = []
     first = size = 0
     for line, text in _lines(iter(rows)):
-        if held and (
-            size + len(text) > _MOST_CHARACTERS
-            or (size > _FEWEST_CHARACTERS and not zlib.crc32(text.encode(errors="replace")) % 3)
-        ):
+        may_start = zlib.crc32(text.encode(errors="replace")) % _CHARACTERS_A_CHANCE < len(text)
+        if held and (size + len(text) > _MOST_CHARACTERS or (size > _FEWEST_CHARACTERS and may_start)):
             extract.add("\n".join(held), heading, line=first)
             held, size = [], 0
         first, size = first if held else line, size + len(text)

@@ -18,6 +18,7 @@ _MARKED = re.compile("\ufdd1(super|sub)([^\ufdd1\ufdd2]*)\ufdd2")
 
 class RtfParser:
     kind = "files"
+    defers = True
 
     def sniff(self, entry: Entry) -> float:
         return 0.75 if not entry.is_dir and entry.head.startswith("{\\rtf") else 0.0

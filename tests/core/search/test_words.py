@@ -66,3 +66,10 @@ def test_a_russian_paragraph_is_one_drawer_and_its_end_reaches_the_vector(make_p
 def test_chinese_particles_make_no_match(palace, project):
     palace.mine(project({"a.md": "我最后买了耳机，我的朋友也买了。", "b.md": "今天量了体重，七十公斤。"}))
     assert [hit.source for hit in palace.search("我最新的体重") if not hit.weak] == ["b.md"]
+
+
+def test_a_raised_digit_is_not_part_of_the_number_before_it(palace, project):
+    palace.mine(project({"a.md": "Since 2019¹ there are 10⁶ cells.", "b.md": "Room 106 has H₂O."}))
+    marked = {q: [hit.source for hit in palace.search(q) if hit.highlights] for q in ("106", "2019", "H2O")}
+    assert marked == {"106": ["b.md"], "2019": ["a.md"], "H2O": ["b.md"]}
+    assert [hit.source for hit in palace.search('"10^6"')] == ["a.md"]

@@ -46,4 +46,5 @@ class Reader:
 
 @pytest.fixture(scope="session")
 def read():
-    return Reader()
+    yield (reader := Reader())
+    reader.parsers["pdf"].shutdown()

@@ -12,6 +12,7 @@ from palace_plugins.files.outline import Outline
 class DocxParser(PackageParser):
     suffixes = (".docx", ".docm", ".dotx")
     what = "a Word document"
+    defers = False
 
     def read(self, package: Package) -> str:
         body, outline, notes = (

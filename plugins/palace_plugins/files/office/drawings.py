@@ -17,7 +17,8 @@ _COUNTING = {"alphaLc": "a", "alphaUc": "A", "romanLc": "i", "romanUc": "I", "ci
 _PUNCTUATION = {"ParenBoth": "({})", "ParenR": "{})", "Plain": "{}"}
 _PRIVATE = re.compile("[\uf020-\uf0ff]+")
 _MACHINE_ALT = re.compile(
-    r"(?is)(?:picture|image|图片) ?\d*$|.*(?:automatically generated|AI-generated|自动生成|\.(?:png|jpe?g|gif|emf|svg)$)"
+    r"(?is)(?:picture|image|图片) ?\d*$"
+    r"|.*(?:automatically generated|AI-generated|自动生成|\.(?:png|jpe?g|gif|emf|svg)$)"
 )
 _READABLE_INSIDE = re.compile(r".*\.(?:(?:doc|xls|ppt)[xm]|x?html?|mht(?:ml)?|txt|rtf)", re.I)
 _BY_TYPE = {"text/html": ".html", "text/plain": ".txt", "message/rfc822": ".mht", "application/rtf": ".rtf"}

@@ -100,7 +100,6 @@ class Package:
         }
 
     def main_part(self, *usual: str) -> str:
-
         found = (part for part in (*self.linked("", "officeDocument"), *usual) if part in self)
         return next(found, usual[0])
 
@@ -173,6 +172,7 @@ def number(text: str | None, default: int = 0) -> int:
 
 class PackageParser(ABC):
     kind = "files"
+    defers = True
     suffixes: tuple[str, ...]
     what: str
     """With its article."""
