@@ -24,7 +24,7 @@ from palace_plugins.mail.wording import (
 MAX_NESTING = 30
 TOO_DEEP = f"its parts are nested over {MAX_NESTING} deep; save the inner message as a file"
 _WRAPPED = "mail sealed in an S/MIME signature; save it as text from your mail program, and mine that"
-_CUT_SHORT = "the end of a mail that was cut short"
+CUT_SHORT = "the end of a mail that was cut short"
 _SIGNATURES = {"pgp-signature", "pkcs7-signature", "x-pkcs7-signature"}
 _STUB_CHARACTERS = 400
 _RAISED = re.compile(rb"<su[bp]\b", re.IGNORECASE)
@@ -58,7 +58,7 @@ class Body:
         if depth > MAX_NESTING:
             raise PalaceError(TOO_DEEP)
         if any(isinstance(defect, CloseBoundaryNotFoundDefect) for defect in part.defects):
-            self.left_out[_CUT_SHORT] = 1
+            self.left_out[CUT_SHORT] = 1
         if kind == "multipart/encrypted" or subtype in ("pkcs7-mime", "x-pkcs7-mime"):
             is_signed = Headers(part, self._host).parameter("smime-type").lower() == "signed-data"
             self.left_out[_WRAPPED if is_signed else ENCRYPTED] += 1

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from datetime import timedelta
 
 from palace_core import Entry, Turn
-from palace_plugins.mail.body import Body
+from palace_plugins.mail.body import CUT_SHORT, Body
 from palace_plugins.mail.folders import folder_name
 from palace_plugins.mail.headers import Headers, parse
 from palace_plugins.mail.quotations import Said
@@ -40,6 +40,8 @@ class Mail:
 def read_mail(envelope: Envelope, data: bytes, host: Entry) -> Mail:
     message = parse(data)
     headers, body = Headers(message, host), Body(message, host)
+    if not (data.endswith(b"\n") or message.get_payload()):  # it ends inside a header
+        body.left_out[CUT_SHORT] = 1
     people = {"from": [headers.sender()], "to": headers.people("to"), "cc": headers.people("cc")}
     gmail_labels = ["".join(found) for found in _GMAIL_LABEL.findall(headers.text("x-gmail-labels"))]
     labels = {

@@ -6,11 +6,15 @@ from weakref import WeakSet
 from palace_core import Entry, Parsed, Skip
 from palace_plugins.mail.collection import Collection
 from palace_plugins.mail.folders import holds_only_messages, home_of, mail_beside, messages_in
-from palace_plugins.mail.recognition import is_mail
+from palace_plugins.mail.recognition import MAILBOX_SUFFIXES, MESSAGE_SUFFIXES, is_mail
+
+_BY_NAME_ALONE = 0.05
+"""Below plain text, so that only a mode which reads nothing else reports the file as damaged."""
 
 
 class MailParser:
     kind = "chats"
+    defers = True
 
     def __init__(self) -> None:
         # A folder is offered only if it is being mined. A file that is mined alone has siblings too, but
@@ -21,7 +25,8 @@ class MailParser:
     def sniff(self, entry: Entry) -> float:
         """Below 0.9, so that a mode which reads only files leaves them to `mail-file`."""
         if not (entry.is_dir or entry.is_archive):
-            return 0.85 if is_mail(entry) else 0.0
+            is_named = entry.suffix in MESSAGE_SUFFIXES | MAILBOX_SUFFIXES
+            return 0.85 if is_mail(entry) else _BY_NAME_ALONE if is_named else 0.0
         self._offered.add(entry)
         return 0.85 if holds_only_messages(entry) else 0.0
 
@@ -53,6 +58,7 @@ class MailFileParser:
     """Each file stands alone, since any other may leave the project."""
 
     kind = "files"
+    defers = True
 
     def sniff(self, entry: Entry) -> float:
         return 0.6 if is_mail(entry) else 0.0

@@ -55,7 +55,9 @@ class Stock:
         first, resaved = opening(glance), is_resaved(glance)
         is_mailbox = bool(SEPARATOR.match(first.partition(b"\n")[0]))
         if not is_mailbox and not FIELD.match(without_length(first)):
-            raise PalaceError("it does not open with the headers of a mail; mine it with --format text")
+            raise PalaceError(
+                "it does not open with the headers of a mail; export it again, or mine it with --format text"
+            )
         with file.open() as own:
             spooled = resaved or (is_mailbox and not isinstance(own, io.BufferedReader | io.BytesIO))
             stream, start = (self._spool, self._copy(glance, own, resaved)) if spooled else (own, 0)

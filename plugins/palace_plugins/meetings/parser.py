@@ -13,6 +13,8 @@ from palace_plugins.meetings.turns import joined_turns
 
 _SUFFIXES = {".vtt", ".webvtt", ".srt"}
 _RENAMED = {".txt", ""}
+_BY_NAME_ALONE = 0.05
+"""Below plain text, so that only a mode which reads nothing else reports the file as damaged."""
 _HEADER = re.compile(r"\s*+WEBVTT\b[ \t-]*+(.*)")
 _OPENING = re.compile(rf"\s*+(?:WEBVTT\b|\d{{1,9}}\s*\n{TIMING.pattern})")
 _DATE = re.compile(
@@ -24,20 +26,23 @@ _DATE = re.compile(
 
 class MeetingParser:
     kind = "chats"
+    defers = True
     sureness = 0.85
     """Above a plain transcript's, and below that at which a mode for files would pass the file over."""
 
     def sniff(self, entry: Entry) -> float:
         if entry.is_dir or entry.is_archive or entry.suffix not in _SUFFIXES | _RENAMED:
             return 0.0
-        is_named = entry.suffix in _SUFFIXES and any(map(TIMING.match, entry.head.split("\n")))
-        return self.sureness if is_named or _OPENING.match(entry.head) else 0.0
+        is_named = entry.suffix in _SUFFIXES
+        if _OPENING.match(entry.head) or (is_named and any(map(TIMING.match, entry.head.split("\n")))):
+            return self.sureness
+        return _BY_NAME_ALONE if is_named else 0.0
 
     def parse(self, entry: Entry) -> Iterator[Parsed]:
         text, left_out = entry.read_text(), Counter[str]()
         header = _HEADER.match(text)
         cues = without_repeats(list(read_cues(text, bool(header), left_out)))
-        if not cues and not header:
+        if text.strip() and not cues and not header:
             reason = "it has no times such as 00:01:02,500 --> 00:01:04,000; save it as WebVTT or SRT"
             yield Failure(path=entry.path, reason=reason)
             return

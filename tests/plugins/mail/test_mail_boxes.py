@@ -161,3 +161,20 @@ def test_a_damaged_message_does_not_cost_the_others(save, folder, mail, edits):
     text = " ".join(turn.text for item in parsed if isinstance(item, Document) for turn in item.turns)
     assert "Whole." in text and "Sound." in text
     assert all(item.reason.startswith("message 2") for item in parsed if isinstance(item, Failure))
+
+
+@pytest.mark.parametrize("name", ["b.eml", "b.mbox"])
+def test_a_file_that_is_mail_in_name_only_fails_alone(palace, save, folder, mail, stored, name):
+    save("a.mbox", [mail(1, "Mondays.")])
+    save(name, bytes(range(256)))
+    (failure,) = palace.mine(folder, mode="convos").failures
+
+    assert failure.path == name and "export it again" in failure.reason
+    assert [each.text for each in stored()] == ["Ann: Mondays.\n"]
+
+
+def test_a_mailbox_that_ends_inside_a_header_is_reported(palace, save, mail):
+    whole = save("Inbox", [mail(1, "Mondays."), mail(2, "Agreed.")]).read_bytes()
+    report = palace.mine(save("Inbox", whole[: whole.rindex(b"Date:") + 8]), mode="convos")
+
+    assert report.left_out == {"the end of a mail that was cut short": 1}

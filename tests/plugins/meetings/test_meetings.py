@@ -254,3 +254,10 @@ def test_no_damage_costs_the_cue_that_follows_it(tmp_path_factory, lines, betwee
 def test_a_file_without_times_is_a_failure_that_says_so(tmp_path):
     (failure,) = parsed(tmp_path, "Just words.")
     assert isinstance(failure, Failure) and "no times" in failure.reason
+
+
+@pytest.mark.parametrize(("mode", "failed", "added"), [("convos", 1, 1), ("projects", 0, 2)])
+def test_a_file_without_times_fails_unless_the_mode_reads_text(palace, project, mode, failed, added):
+    report = palace.mine(project({"a.srt": "Just words.", "b.srt": srt("Hi."), "c.vtt": ""}), mode=mode)
+    assert (report.failed, report.added) == (failed, added)
+    assert all("no times" in failure.reason for failure in report.failures)
