@@ -8,7 +8,7 @@ _VOICE = re.compile(r"<v(?:\.[^\s<>]*+)?(?:\s([^<>]*+))?>|</v>", re.IGNORECASE)
 # Only what players know, so that `List<int>` and `a < b` stay.
 _STYLING = re.compile(
     r"<rt>[^<]*+(?:</rt>)?|</?(?:[cibus]|em|strong|ruby)(?:\.[^\s<>]*+)?>|</?(?:font|span|lang)\b[^<>]*+>"
-    r"|<\d[\d:]{3,10}[.,]\d{1,3}>|\{\\[^{}]*+\}|\{/?[ibu]\}|[\u200e\u200f\ufeff]",
+    r"|<\d[\d:]{3,10}[.,]\d{1,3}>|\{\\[^{}]*+\}|\{/?[ibu]\}|[\u200e\u200f\ufeff]|\x1b\[[\d;:]*+m",
     re.IGNORECASE,
 )
 _BREAK = re.compile(r"\n|<br ?/?>", re.IGNORECASE)

@@ -40,6 +40,8 @@ _STYLES = {
     "irc": rf"{_BEFORE}<{_NAME}> ",
     "header": rf"{_NAME}(?:\(\d+\))? +(?P<after>{_STAMP})\s*\Z",
 }
+_COLOUR = re.compile(r"\x1b\[[\d;:]*+[mK]")
+_NO_BREAK = re.compile("[\xa0\u202f]")
 _FULL_STAMP = re.compile(r"(\d{4})[-/.年](\d\d?)[-/.月](\d\d?)日?(?:[,T ]+(\d\d?):(\d\d)(?::(\d\d))?)?")
 
 
@@ -61,18 +63,18 @@ class TranscriptParser:
         """A doubtful dialogue scores below plain text, so only a mode that reads nothing else takes it."""
         if entry.is_dir or entry.is_archive or entry.suffix not in _SUFFIXES:
             return 0.0
-        marks, sure = _marks(entry.head[:20_000].splitlines())
+        marks, sure = _marks(_COLOUR.sub("", entry.head[:20_000]).splitlines())
         return 0.0 if not marks else 0.65 if sure else 0.05
 
     def parse(self, entry: Entry) -> Iterator[Parsed]:
-        lines = entry.read_text().split("\n")
+        lines = _COLOUR.sub("", entry.read_text()).split("\n")
         marks = [_Mark(0, 0, ""), *_marks(lines)[0], _Mark(len(lines), 0, "")]
         turns: list[Turn] = []
         for mark, following in pairwise(marks):
             own = lines[mark.line : following.line]
             if mark.style == "quote":
                 own = [line[1:].removeprefix(" ") if line.startswith(">") else line for line in own]
-            text = "\n".join(own)[mark.column :].lstrip(" \t").strip("\n").rstrip()
+            text = "\n".join(own)[mark.column :].lstrip(" \t\xa0\u202f").strip("\n").rstrip()
             time = _time(mark.stamp)
             if mark.stamp and not time:  # a time of day, or a date that could be two days
                 text = f"[{mark.stamp}] {text}"
@@ -110,8 +112,9 @@ def _outside_code(lines: list[str]) -> Iterator[int]:
 
 
 def _label(number: int, line: str) -> _Mark | None:
+    opening = _NO_BREAK.sub(" ", line[:160])
     for style, pattern in _STYLES.items():
-        if found := re.match(pattern, line[:160]):
+        if found := re.match(pattern, opening):
             stamp = found.groupdict().get("before") or found.groupdict().get("after") or ""
             name = found["name"]
             is_name = name.lower() not in _FIELDS and (stamp or " " not in name or _is_capitalised(name))

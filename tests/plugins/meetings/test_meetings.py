@@ -136,6 +136,7 @@ def test_a_cues_number_is_dropped_and_a_spoken_number_kept(tmp_path, respaced):
             ["Good evening.", "&gt;&gt; ANN: Hello", "to all.", ">> Thanks.", ">> Sure."],
             [("", "Good evening."), ("ANN", "Hello to all."), ("", "Thanks."), ("", "Sure.")],
         ),
+        (["\x1b[32mAnn: Hi.\x1b[0m", "Bo: Yes."], [("Ann", "Hi."), ("Bo", "Yes.")]),
         (["ann: hi", "bo: yes"], [("ann", "hi"), ("bo", "yes")]),
         (["- Ann: Tea?\n- Bo: Yes."], [("Ann", "Tea?"), ("Bo", "Yes.")]),
     ],

@@ -92,3 +92,11 @@ PIECES = [
 def test_no_word_is_lost(parse, write, text):
     kept = " ".join(f"{speaker} {words}" for speaker, words in turns(parse, write, text, 0))
     assert Counter(re.findall(r"\w+", kept)) >= Counter(re.findall(r"\w+", text))
+
+
+@pytest.mark.parametrize(
+    "style", ["\x1b[1;32m{}:\x1b[0m {}\n", "\x1b[36m{}: {}\x1b[m\x1b[K\n", "{}:\xa0{}\n", "{}\u202f: {}\n"]
+)
+def test_a_copy_from_a_terminal_or_a_web_page_keeps_its_speakers(parse, write, style):
+    text = (style.format("Ann\xa0Lee", "How far?") + style.format("Bo", "5\xa0km.")) * 2
+    assert turns(parse, write, text) == [("Ann Lee", "How far?"), ("Bo", "5\xa0km.")] * 2
