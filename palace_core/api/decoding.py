@@ -1,6 +1,8 @@
 """How bytes become text."""
 
 import io
+from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import IO, TextIO
 
@@ -36,8 +38,18 @@ def legacy_encoding(label: str) -> str | None:
     from chardet.registry import lookup_encoding
 
     found = webencodings.lookup(label)
-    name = found and (lookup_encoding(found.codec_info.name) or lookup_encoding(found.name))
+    # Browsers know none of the code pages of DOS, which the names in an archive have.
+    names = (found.codec_info.name, found.name) if found else (label,) if label.isprintable() else ()
+    name = next(filter(None, map(lookup_encoding, names)), None)
     return name if name and not name.startswith("utf") else None
+
+
+def first_fitting(data: bytes, encodings: Sequence[str]) -> str | None:
+    for encoding in encodings:
+        with suppress(UnicodeDecodeError):
+            data.decode(encoding)
+            return encoding
+    return None
 
 
 def text_stream(stream: IO[bytes], encoding: str) -> TextIO:

@@ -1,12 +1,12 @@
 """A file or folder in a source, wherever it lies: on disk, in a zip, in a fresh clone."""
 
 import io
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from functools import cached_property, partial
 from itertools import islice
 from typing import IO, TextIO
 
-from palace_core.api.decoding import Decoding, encoding_of, legacy_encoding, text_stream
+from palace_core.api.decoding import Decoding, encoding_of, first_fitting, legacy_encoding, text_stream
 from palace_core.api.errors import PalaceError
 from palace_core.api.model import Parsed, Skip
 
@@ -19,7 +19,7 @@ class Entry:
     """A source subclasses this, with `open` for its files and `children` for its folders."""
 
     is_archive = False
-    """A file that can be read as a folder too: a zip."""
+    """A file that can be read as a folder too, such as a zip."""
     _decoded_as = ""
     _parse_inner: "Callable[[Entry], Iterable[Parsed]] | None" = None
     _has_attachments = False
@@ -92,10 +92,14 @@ class Entry:
             sample = stream.read(_STREAM_SAMPLE_BYTES)
         return self._decoded(self.open(), sample)
 
-    def decode(self, data: bytes, declared: str | None = None) -> str:
+    def decode(self, data: bytes, declared: str | None = None, *, usual: Sequence[str] = ()) -> str:
         """Bytes out of this file as text, as `read_text` gives it. `declared` is the charset that they
-        state, which holds unless they are Unicode."""
+        state, which holds unless they are Unicode. `usual` is for a few bytes that are not Unicode, such as
+        a name: unless the project sets `encoding`, they are read in the first of these that they fit."""
         known = legacy_encoding(declared) if declared else None
+        if not (known or self._decoding.stated) and (fitting := first_fitting(data, usual)):
+            self._decoded_as = self._decoding.guessed[self.path] = fitting
+            return text_stream(io.BytesIO(data), fitting).read()
         if not known:
             return self._decoded(io.BytesIO(data), data).read()
         self._decoded_as = encoding_of(data, known)

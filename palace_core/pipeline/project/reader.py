@@ -62,6 +62,7 @@ class Reader:
             [self.plugins.find("parser", self.forced)] if self.forced else self.plugins.added("parser")
         )
         self._parsers: list[tuple[Registration, Parser]] = []
+        self._unopened: set[str] = set()
 
     def listing(self, entry: Entry, rules: Exclusions, depth: int = 0) -> Iterator[Entry | Skip | Failure]:
         """The files to read and the folders that a parser claims whole, and what is left out."""
@@ -69,6 +70,7 @@ class Reader:
         if reason := entry.skip or rules.reason(entry):
             yield Skip(path=path, reason=reason)
         elif not (entry.is_dir or (entry.is_archive and (self.miner.archives or not depth))):
+            self._unopened.update([entry.path] if entry.is_archive else [])
             yield entry
         elif depth > _MAX_DEPTH:
             yield Failure(
@@ -116,7 +118,11 @@ class Reader:
             self._parsers = [(added, self.plugins.make("parser", added.name)) for added in self.chain]
         if self.forced and not (entry.is_dir or entry.is_archive):
             return self.chain[0]
-        bids = _standing(_bid(entry, added, parser) for added, parser in self._parsers)
+        asked = self._parsers
+        if entry.path in self._unopened and not self.forced:
+            # Another mode's parser might list the archive, which can take decompressing all of it.
+            asked = [(added, parser) for added, parser in asked if parser.kind in self.miner.reads]
+        bids = _standing(_bid(entry, added, parser) for added, parser in asked)
         ours = [bid for bid in bids if self.forced or bid.parser.kind in self.miner.reads]
         best, other = _surest(ours), _surest(bid for bid in bids if bid not in ours)
         if other and (

@@ -1,4 +1,4 @@
-"""Where mined text comes from: folders, files, zips and git URLs."""
+"""Where mined text comes from: folders, files, zips, tars and git URLs."""
 
 from palace_core import Registry, hookimpl
 

@@ -1,25 +1,20 @@
-"""Zip members as entries. They are read in place, never unpacked."""
+"""The members of a zip or tar as entries."""
 
-import io
-import stat
-import unicodedata
-import zipfile
 from collections import defaultdict
 from collections.abc import Container, Iterator
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack
 from itertools import chain, count
 from pathlib import PurePosixPath
 from typing import IO
 
 from palace_core import Entry, PalaceError
+from palace_plugins.sources.limits import MAX_NESTING, Allowance, check_count, check_member
+from palace_plugins.sources.packed import Packed, paths
+from palace_plugins.sources.tars import SUFFIX as TAR_SUFFIX
+from palace_plugins.sources.tars import is_tar, tar_files
+from palace_plugins.sources.zips import zip_files
 
-MAX_MEMBER_BYTES = 16 * 2**30
-MAX_MEMBERS = 1_000_000
-MAX_NESTING = 3
-MAX_RATIO = 500
-RATIO_APPLIES_FROM = 64 * 2**20
-_IN_MEMORY_BYTES = 128 * 2**20
-_UTF8_NAME, _ENCRYPTED, _DOS_FOLDER = 0x800, 0x1, 0x10
+_Folders = dict[str, dict[str, Packed | None]]
 
 
 def is_clutter(name: str) -> bool:
@@ -27,119 +22,89 @@ def is_clutter(name: str) -> bool:
     return name in {".git", ".hg", ".svn", "__MACOSX", ".DS_Store", "Thumbs.db"} or name.startswith("._")
 
 
+def is_named_as_archive(entry: Entry) -> bool:
+    return not entry.is_dir and (entry.suffix == ".zip" or bool(TAR_SUFFIX.search(entry.name)))
+
+
 class Archive:
-    """An open zip. `outer` is the archive that it lies in, if any."""
+    """An open archive. `outer` is the one that it lies in, if any."""
 
     def __init__(self, entry: Entry, closer: ExitStack, outer: "Archive | None" = None) -> None:
-        self.closer = closer
+        self.closer, self._name = closer, entry.path or entry.name
         self.nesting: int = outer.nesting + 1 if outer else 1
-        self.outermost: Archive = outer.outermost if outer else self
-        self._packed, self._expanded = entry.size, 0
+        self.allowance: Allowance = outer.allowance if outer else Allowance(entry.size)
         if self.nesting > MAX_NESTING:
-            raise PalaceError(f"zips are nested more than {MAX_NESTING} deep; unpack the outer ones first")
-        # Seeking backwards in a compressed member means inflating it again from the start.
-        small_inner = outer is not None and entry.size <= _IN_MEMORY_BYTES
-        stream = io.BytesIO(entry.read_bytes(_IN_MEMORY_BYTES)) if small_inner else entry.open()
-        try:
-            self.zip = zipfile.ZipFile(stream if small_inner else closer.enter_context(stream))
-        except (zipfile.BadZipFile, NotImplementedError, ValueError) as error:
-            raise PalaceError(f"not a readable zip ({error}); download or zip it again") from None
-        self._folders = self._index()
+            raise PalaceError(
+                f"archives are nested more than {MAX_NESTING} deep; unpack the outer ones first"
+            )
+        if is_tar(entry):
+            self._files = tar_files(entry, closer, outer is not None, self.allowance)
+        else:
+            self._files = zip_files(entry, closer, outer is not None)
+        check_count(len(self._files))
+        self.allowance.spend(sum(file.size for file in self._files))
+        self._folders: _Folders = {}
 
-    def _index(self) -> dict[str, dict[str, zipfile.ZipInfo | None]]:
-        members = [info for info in self.zip.infolist() if not _is_folder(info)]
-        if len(members) > MAX_MEMBERS:
-            raise PalaceError(f"it holds over {MAX_MEMBERS:,} files; unpack it and mine the folder")
-        self.outermost._expanded += sum(info.file_size for info in members)
-        if _is_bomb(self.outermost._expanded, self.outermost._packed):
-            raise PalaceError(_BOMB)
-        folders: dict[str, dict[str, zipfile.ZipInfo | None]] = defaultdict(dict)
-        files: list[tuple[list[str], zipfile.ZipInfo]] = []
-        for info in members:
-            parts = [part for part in _name(info).split("/") if part not in ("", ".", "..")]
-            if len(parts) > 100:
-                raise PalaceError("its folders are nested more than 100 deep; unpack what you need")
-            for depth, part in enumerate(parts[:-1]):
-                folders["/".join(parts[:depth])][part] = None
-            files += [(parts, info)] if parts else []
-        repeats: dict[tuple[str, ...], Iterator[int]] = defaultdict(lambda: count(2))
-        for (*folder, name), info in files:
-            listing = folders["/".join(folder)]
-            numbers = repeats[*folder, name] if name in listing else iter(())
-            if name not in listing or info.file_size:  # an empty file of a folder's name is that folder
-                listing[_free_name(name, listing, numbers)] = info
-        return folders
+    def top(self, parent: Entry, encoding: str | None = None) -> list[Entry]:
+        """What lies at its top. Without `encoding`, names are decoded as the files of `parent` are."""
+        # The report calls it by this path if the encoding is guessed.
+        decoder = Entry(f"the names in {self._name}", parent=parent)
+        self._folders = _index(self._files, paths(self._files, decoder, encoding))
+        return self.entries(parent, "")
 
     def entries(self, parent: Entry, folder: str) -> list[Entry]:
         listing = sorted(self._folders.get(folder, {}).items())
-        return [Member(self, parent, folder, name, info) for name, info in listing if not is_clutter(name)]
+        return [Member(self, parent, folder, name, file) for name, file in listing if not is_clutter(name)]
 
 
 class Member(Entry):
-    def __init__(
-        self, archive: Archive, parent: Entry, folder: str, name: str, info: zipfile.ZipInfo | None
-    ) -> None:
-        is_link = info is not None and stat.S_ISLNK(info.external_attr >> 16)
+    def __init__(self, archive: Archive, parent: Entry, folder: str, name: str, file: Packed | None) -> None:
         super().__init__(
             f"{parent.path}/{name}".lstrip("/"),
             parent=parent,
-            is_dir=info is None,
-            size=info.file_size if info else 0,
-            skip="a symbolic link in a zip" if is_link else None,
+            is_dir=file is None,
+            size=file.size if file else 0,
+            skip=file.skip if file else None,
         )
-        self.is_archive = not self.is_dir and self.suffix == ".zip"
-        self._archive, self._info, self._inner_path = archive, info, f"{folder}/{name}".lstrip("/")
+        self.is_archive = is_named_as_archive(self)
+        self._archive, self._file, self._inner_path = archive, file, f"{folder}/{name}".lstrip("/")
         self._children: list[Entry] | None = None
 
     def open(self) -> IO[bytes]:
-        if self._info is None:
+        if self._file is None:
             return super().open()
-        if self._info.flag_bits & _ENCRYPTED:
-            raise PalaceError("it is protected by a password; unpack the zip and mine the folder")
-        if self._info.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
-            # zipfile inflates bzip2 and LZMA without bound.
-            raise PalaceError("it is compressed in an unusual way; unpack the zip and mine the folder")
-        if self.size > MAX_MEMBER_BYTES or _is_bomb(self.size, self._info.compress_size):
-            raise PalaceError(_BOMB)
-        return self._archive.zip.open(self._info)
+        check_member(self.size)
+        return self._file.open()
 
     def children(self) -> list[Entry]:
         if self._children is None and self.is_archive:
-            self._children = Archive(self, self._archive.closer, self._archive).entries(self, "")
+            self._children = Archive(self, self._archive.closer, self._archive).top(self)
         elif self._children is None:
             self._children = self._archive.entries(self, self._inner_path)
         return self._children
 
 
-_BOMB = (
-    f"it expands past the limits for a zip ({MAX_RATIO} times its size, {MAX_MEMBER_BYTES >> 30} GB a file);"
-    " if you trust it, unpack it and mine the folder"
-)
-
-
-def _is_folder(info: zipfile.ZipInfo) -> bool:
-    """Windows tools end a folder's entry with a backslash, or give it only a folder's attributes."""
-    marked = info.external_attr & _DOS_FOLDER or stat.S_ISDIR(info.external_attr >> 16)
-    return not info.file_size and (bool(marked) or _name(info).endswith("/"))
+def _index(files: list[Packed], names: list[str]) -> _Folders:
+    folders: _Folders = defaultdict(dict)
+    placed: list[tuple[list[str], Packed]] = []
+    for file, path in zip(files, names, strict=True):
+        parts = [part for part in path.split("/") if part not in ("", ".", "..")]
+        if len(parts) > 100:
+            raise PalaceError("its folders are nested more than 100 deep; unpack what you need")
+        for depth, part in enumerate(parts[:-1]):
+            folders["/".join(parts[:depth])][part] = None
+        placed += [(parts or ["unnamed"], file)] if parts or file.size else []
+    repeats: dict[tuple[str, ...], Iterator[int]] = defaultdict(lambda: count(2))
+    for (*folder, name), file in placed:
+        listing = folders["/".join(folder)]
+        numbers = repeats[*folder, name] if name in listing else iter(())
+        if name not in listing or file.size or file.skip:  # an empty file of a folder's name is that folder
+            listing[_free_name(name, listing, numbers)] = file
+    return folders
 
 
 def _free_name(name: str, listing: Container[str], numbers: Iterator[int]) -> str:
-    """A zip can hold two things of one name, and neither may hide the other."""
+    """An archive can hold two things of one name, and neither may hide the other."""
     path = PurePosixPath(name)
     names = (f"{path.stem} ({number}){path.suffix}" for number in numbers)
     return next(free for free in chain([name], names) if free not in listing)
-
-
-def _is_bomb(expanded: int, packed: int) -> bool:
-    return expanded > RATIO_APPLIES_FROM and expanded > MAX_RATIO * packed
-
-
-def _name(info: zipfile.ZipInfo) -> str:
-    name = info.filename
-    # Slack writes UTF-8 names without the flag that says so; Chinese Windows writes GBK.
-    if not info.flag_bits & _UTF8_NAME:
-        for encoding in ("utf-8", "gb18030"):
-            with suppress(UnicodeError):
-                name = name.encode("cp437").decode(encoding)
-                break
-    return unicodedata.normalize("NFC", name).replace("\\", "/")

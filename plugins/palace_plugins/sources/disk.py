@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import IO
 
 from palace_core import Entry
-from palace_plugins.sources.archive import Archive, is_clutter
+from palace_plugins.sources.archive import Archive, is_clutter, is_named_as_archive
 from palace_plugins.sources.ignore import IgnoreRules
 
 
@@ -34,7 +34,7 @@ class DiskEntry(Entry):
         self._rules: IgnoreRules | None = None
         self._children: list[Entry] | None = None
         self.skip = self._inspect()
-        self.is_archive = not self.is_dir and self.suffix == ".zip"
+        self.is_archive = is_named_as_archive(self)
         if parent and not self.skip:
             self.skip = parent.ignore_rules().reason(self.path, self.is_dir)
 
@@ -82,7 +82,7 @@ class DiskEntry(Entry):
 
     def children(self) -> list[Entry]:
         if self._children is None and self.is_archive:
-            self._children = Archive(self, self._walk.closer).entries(self, "")
+            self._children = Archive(self, self._walk.closer).top(self)
         elif self._children is None:
             files = sorted(self.file.iterdir(), key=lambda file: file.name) if self.is_dir else []
             self._children = [DiskEntry(f, self._walk, self) for f in files if not is_clutter(f.name)]

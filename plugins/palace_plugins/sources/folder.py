@@ -1,18 +1,19 @@
-"""A folder, file or zip on this machine."""
+"""A folder, file or archive on this machine."""
 
-import zipfile
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, contextmanager
 from functools import partial
 from pathlib import Path
 
-from palace_core import Entry, PalaceError, Scope, Tree
-from palace_plugins.sources.archive import Archive
+from palace_core import PalaceError, Scope, Tree
 from palace_plugins.sources.disk import DiskEntry, Walk
 from palace_plugins.sources.forge import links_of
 from palace_plugins.sources.ignore import IgnoreRules
 from palace_plugins.sources.lineage import lineage
+from palace_plugins.sources.packed_project import packed_project
 from palace_plugins.sources.repository import head_commit, project_name, remote_name
+from palace_plugins.sources.tars import is_tar
+from palace_plugins.sources.zips import is_zip
 
 _ROOT_MARKERS = ("palace.json", ".git", "mempalace.yaml", "mempalace.yml", "mempal.yaml", "mempal.yml")
 
@@ -30,8 +31,8 @@ class FolderSource:
         if not target.is_dir() and not target.is_file():
             raise PalaceError(f"{location} is a pipe or device. Save its content to a file, and mine that.")
         with ExitStack() as closer:
-            if scope.mirror and _is_zip(target):
-                yield _zipped_project(target, closer)
+            if scope.mirror and _is_archive(target, closer):
+                yield packed_project(target, closer)
             else:
                 yield _tree(target, scope, closer)
 
@@ -47,7 +48,7 @@ def _tree(target: Path, scope: Scope, closer: ExitStack) -> Tree:
     if target == scope.palace:
         raise PalaceError(f"{target} is the palace itself. Mine another folder.")
     start.skip = None  # it was asked for by name
-    start.is_archive = _is_zip(target)
+    start.is_archive = _is_archive(target, closer)
     name, commit, remote = project_name(root), head_commit(root), remote_name(root)
     return Tree(
         chain[0], start, name, str(target), root, commit, remote, partial(lineage, root), links_of(root)
@@ -83,34 +84,7 @@ def _project_root(folder: Path, scope: Scope) -> Path:
     return next(marked, None) or next(known, folder)
 
 
-def _is_zip(file: Path) -> bool:
-    """By name or by content. Office documents are zips too, and have parsers of their own."""
-    if not file.is_file():
-        return False
-    with suppress(zipfile.BadZipFile, OSError, NotImplementedError), zipfile.ZipFile(file) as archive:
-        if not {"[Content_Types].xml", "mimetype"} & set(archive.namelist()):
-            return True
-    return file.suffix.lower() == ".zip"
-
-
-class _ZipRoot(Entry):
-    """The top of a zipped project, below the wrapper folder that zipping adds."""
-
-    def __init__(self, archive: Archive) -> None:
-        super().__init__("", is_dir=True)
-        self.wrapper = ""
-        self._children = archive.entries(self, "")
-        if len(self._children) == 1 and self._children[0].is_dir:
-            self.wrapper = self._children[0].name
-            self._children = archive.entries(self, self.wrapper)
-
-    def children(self) -> list[Entry]:
-        return self._children
-
-
-def _zipped_project(file: Path, closer: ExitStack) -> Tree:
-    try:
-        root = _ZipRoot(Archive(DiskEntry(file, Walk(file.parent, closer)), closer))
-    except PalaceError as error:
-        raise PalaceError(f"{file}: {error}") from None
-    return Tree(root, root, root.wrapper or file.stem, str(file))
+def _is_archive(file: Path, closer: ExitStack) -> bool:
+    """By name or by content."""
+    entry = DiskEntry(file, Walk(file.parent, closer))
+    return file.is_file() and (entry.is_archive or is_tar(entry) or is_zip(file))
