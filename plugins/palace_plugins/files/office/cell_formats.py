@@ -22,6 +22,8 @@ def shown(stored: str, code: str, from_1904: bool = False) -> str:
     """A date is always written year first. A format that is not understood gives the number in full."""
     try:
         value = Decimal(stored if stored.isdecimal() else f"{float(stored):.15g}")
+        if code in ("", "General"):
+            return f"{value:f}"
         positive, *others = _sections(code)
         tokens = others[0] if value < 0 and others and others[0] else positive
         marks = "".join(token for token in tokens if len(token) == 1).lower()
