@@ -49,8 +49,12 @@ class _Beside(Entry):
     """The config that `palace init` writes beside an archive, in the place of one inside it."""
 
     def __init__(self, file: Path, root: Entry) -> None:
-        super().__init__(_CONFIG, parent=root, size=file.stat().st_size)
+        super().__init__(file.name, parent=root, size=file.stat().st_size)
         self._file = file
+
+    @property
+    def name(self) -> str:
+        return _CONFIG
 
     def open(self) -> IO[bytes]:
         return self._file.open("rb")
