@@ -123,6 +123,8 @@ class Forgotten(Model):
     """Diary entries that quote the conversation, such as the hooks' checkpoints. They go with it."""
     sources: tuple[str, ...] = ()
     """Those that filled only this wing. `sync` no longer follows them."""
+    attached: tuple[str, ...] = ()
+    """The sources of documents that came inside it, such as a mail's attachments. They stay."""
 
 
 class FactChange(Model):

@@ -198,6 +198,14 @@ def quoting(db: Db, conversations: Sequence[str]) -> list[Record]:
     return select(db, f"kind = 'diary' AND instr(source, '#') AND {quotes}", json.dumps(conversations))
 
 
+def inside(db: Db, outer: Record) -> tuple[str, ...]:
+    """The sources that go on from this document's, as a file's path does from its folder's."""
+    sql = (
+        "SELECT DISTINCT source FROM documents WHERE wing = ?1 AND source > ?2 || '/' AND source < ?2 || '0'"
+    )
+    return tuple(row[0] for row in db.execute(sql, (outer.wing, source(db, outer.id))))
+
+
 def make_lasting(db: Db, documents: Iterable[str]) -> None:
     db.executemany("UPDATE documents SET lasting = 1 WHERE id = ?", [(document,) for document in documents])
 

@@ -97,5 +97,8 @@ def forget(
     if citing:
         kept = "Kept the facts that cited it; `palace facts forget ID` erases one:"
         lines.append(("Erased the facts that cited it:" if facts else kept) + citing)
+    lines += [
+        f'Kept "{source}", which came with it. `palace forget` takes that name.' for source in found.attached
+    ]
     lines += [f"`palace sync` no longer follows {source}." for source in found.sources]
     answer(as_json, found, "\n".join(lines))

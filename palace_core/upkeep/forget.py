@@ -113,6 +113,7 @@ def _with_what_hangs_on_it(db: Db, target: Target) -> Target:
     more = {
         "facts": tuple(facts.citing(db, target.drawer, whole)),
         "quoting": len(quoting),
+        "attached": () if target.summary.kind == "wing" else documents.inside(db, target.records[0]),
         "sources": tuple(dict.fromkeys(source.location for source in target.sources)),
     }
     return Target(

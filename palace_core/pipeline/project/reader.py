@@ -24,11 +24,12 @@ class _Bid(NamedTuple):
     sure: float
     added: Registration
     parser: Parser
+    kind: str
 
 
 def _bid(entry: Entry, added: Registration, parser: Parser) -> _Bid:
     with blamed(added.plugin, f"to sniff {entry.path}"):
-        return _Bid(float(parser.sniff(entry)), added, parser)
+        return _Bid(float(parser.sniff(entry)), added, parser, parser.kind)
 
 
 def _surest(bids: Iterable[_Bid]) -> _Bid | None:
@@ -104,7 +105,7 @@ class Reader:
 
     def best_kind(self, entry: Entry) -> str:
         """The kind of the surest parser for an entry, whatever the mode."""
-        return str(best.parser.kind) if (best := _surest(_standing(self._sniffed(entry)))) else ""
+        return best.kind if (best := _surest(_standing(self._sniffed(entry)))) else ""
 
     def _sniffed(self, entry: Entry) -> Iterator[_Bid]:
         """Of every parser that works."""
@@ -121,9 +122,9 @@ class Reader:
         asked = self._parsers
         if entry.path in self._unopened and not self.forced:
             # Another mode's parser might list the archive, which can take decompressing all of it.
-            asked = [(added, parser) for added, parser in asked if parser.kind in self.miner.reads]
+            asked = [each for each in asked if getattr(each[1], "kind", None) in self.miner.reads]
         bids = _standing(_bid(entry, added, parser) for added, parser in asked)
-        ours = [bid for bid in bids if self.forced or bid.parser.kind in self.miner.reads]
+        ours = [bid for bid in bids if self.forced or bid.kind in self.miner.reads]
         best, other = _surest(ours), _surest(bid for bid in bids if bid not in ours)
         if other and (
             other.sure >= _SURE and other.sure > best.sure

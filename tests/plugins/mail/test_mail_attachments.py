@@ -57,3 +57,10 @@ def test_a_mail_attached_as_a_file_leaves_a_project_with_its_holder(palace, save
     palace.mine(folder)
 
     assert [each.source for each in stored()] == ["notes.md"]
+
+
+def test_forgetting_a_mail_names_the_attachments_that_stay(palace, save):
+    palace.mine(save("a.eml", carrying({"terms.md": TERMS})), mode="convos")
+
+    assert palace.forget("mail/Offer 1").attached == ("mail/Offer 1/terms.md",)
+    assert palace.forget("mail/Offer 1/terms.md").attached == ()
