@@ -13,8 +13,9 @@ import recall
 import shorthand
 import speed
 import tools
+import waking
 
-PARTS = ("speed", "recall", "answers", "code", "growth", "reading", "aaak", "extras")
+PARTS = ("speed", "recall", "answers", "code", "growth", "reading", "waking", "aaak", "extras")
 
 
 def main() -> None:
@@ -58,6 +59,8 @@ def main() -> None:
                 speed.run(ours, tools.peer(cache), cache, work)
             elif part == "reading":
                 reading.run(ours, cache, work)
+            elif part == "waking":
+                waking.run(ours, asked.data and asked.data.resolve(), repositories, work)
             elif part == "code":
                 commits.run(ours, asked.repository.resolve(), work)
             else:

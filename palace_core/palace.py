@@ -8,15 +8,16 @@ import os
 import sys
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from datetime import UTC, datetime
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self, TextIO
 
 from palace_core.api.config import PalaceConfig, WingConfig
-from palace_core.api.errors import PalaceError, UsageError, log
+from palace_core.api.errors import NotFoundError, PalaceError, UsageError, log
 from palace_core.api.model import Drawer, Hit, StoredDocument, iso
+from palace_core.api.points import Decision, Digest, Expert
 from palace_core.api.report import MineReport, Progress
 from palace_core.api.results import (
     Agent,
@@ -45,7 +46,7 @@ from palace_core.api.text import storable
 from palace_core.catalog import agents, documents, labels, lookup
 from palace_core.catalog.database import Catalog
 from palace_core.catalog.filters import Filter, Paths, When, Where, wanted_labels, wanted_paths
-from palace_core.catalog.sql import get_meta
+from palace_core.catalog.sql import Db, get_meta
 from palace_core.host.config_file import read_palace_config, with_value, write_palace_config
 from palace_core.host.loader import HOOKS
 from palace_core.host.plugins import Plugins
@@ -145,14 +146,21 @@ class Palace:
     def propose(
         self, source: Location, mode: str | None = None, *, progress: Progress | None = None
     ) -> tuple[str, WingConfig]:
-        """The mode that fits a source, and a `palace.json` with its rooms. Nothing is stored."""
+        """The mode that fits a source, and a `palace.json` with its rooms and topics. Nothing is stored."""
         from tempfile import TemporaryDirectory
 
-        from palace_core.pipeline.proposal import propose
+        from palace_core.pipeline.proposal import Onlooker, propose
 
-        with TemporaryDirectory() as folder, Palace(folder, plugins=self._own_plugins()) as blank:
+        onlooker, request = (
+            Onlooker(),
+            Request(os.fspath(source), mode or "", dry_run=True, progress=progress),
+        )
+        with (
+            TemporaryDirectory() as folder,
+            Palace(folder, plugins=[onlooker, *self._own_plugins()]) as blank,
+        ):
             blank._config = self._config.model_copy(update={"embedder": self._index.embedding().name})
-            return propose(blank._mining.mine, os.fspath(source), mode, progress)
+            return propose(blank._mining.mine, blank._plugins, onlooker, request)
 
     def wing_of(self, source: Location) -> str:
         """The wing that mining a project's folder would fill."""
@@ -271,11 +279,11 @@ class Palace:
             return labels.counts(db, name, wing, max(limit, 0))
 
     def decisions(self, wing: str | None = None, limit: int = 50) -> list[Drawer]:
-        """Newest first: the drawers of the room `decisions`, and dated ones that state a decision."""
-        from palace_core.memory.sentences import decisions
+        """Newest first: the drawers of the room `decisions`, and dated ones that settle something."""
+        from palace_core.memory.decisions import as_filed
 
-        with self._catalog.read() as db:
-            return decisions(db, wing, limit)
+        with self._read_points(wing, must_exist=False) as db:
+            return as_filed(db, wing, limit)
 
     def document(self, id: str) -> StoredDocument:
         """The whole document of that id, or of the drawer of that id."""
@@ -351,12 +359,26 @@ class Palace:
         hall: str | None = None,
         source: str = "",
         author: str = "",
+        supersedes: str | None = None,
     ) -> Drawer:
-        """Write a note, and return its first drawer. Adding the same note again changes nothing."""
-        (document,), _ = self._notes.write(
-            [Note(text=text, wing=wing, room=room, hall=hall, source=source, author=author)]
-        )
-        return self.show(document, 0).drawer
+        """Write a note, and return its first drawer. Adding the same note again changes nothing.
+
+        The note, drawer or document that it `supersedes` stays, is marked, and ranks below it.
+        """
+        from palace_core.upkeep.corrections import supersede
+
+        note = Note(text=text, wing=wing, room=room, hall=hall, source=source, author=author)
+        if supersedes is None:
+            return self.show(self._notes.write([note])[0][0], 0).drawer
+        return self.show(supersede(self._catalog, self._notes, supersedes, note), 0).drawer
+
+    def twins(self, id: str, limit: int = 3) -> list[Hit]:
+        """The drawers of its wing that a note is much like, and may have been written to replace."""
+        from palace_core.memory.twins import twins
+
+        note = self.show(id, 0).drawer
+        hits = self.search(note.text.replace('"', " ").replace("“", " "), 12, wing=note.wing)
+        return twins(note, hits, self._index.embedding().readable)[:limit]
 
     def add_all(self, notes: Iterable[Note], *, revive: bool = True) -> MineReport:
         """Write many notes or diary entries, in batches. Without `revive`, a forgotten one is skipped."""
@@ -421,18 +443,60 @@ class Palace:
 
         return FactGraph(self._catalog, lambda: self._config, self._scrub)
 
+    def decided(
+        self,
+        topic: str | None = None,
+        limit: int = 20,
+        *,
+        wing: str | None = None,
+        room: str | None = None,
+        since: When = None,
+        until: When = None,
+    ) -> list[Decision]:
+        """What was decided, by whom and why, newest first. One that was reversed has `replaced_by`."""
+        from palace_core.memory.decisions import decided
+
+        with self._read_points(wing, room) as db:
+            return decided(
+                db, self._searcher, (topic or "").strip(), Filter(wing, room, since=since, until=until), limit
+            )
+
+    def digest(
+        self,
+        since: When = "7d",
+        until: When = None,
+        *,
+        wing: str | None = None,
+        room: str | None = None,
+        limit: int = 5,
+    ) -> Digest:
+        """By room: decisions, problems solved, questions still open and releases, up to `limit` of each."""
+        from palace_core.memory.digest import digest
+
+        with self._read_points(wing, room) as db:
+            return digest(db, Filter(wing, room, since=since, until=until), max(limit, 1))
+
+    def experts(self, topic: str, limit: int = 5, *, wing: str | None = None) -> list[Expert]:
+        """Who answered questions on a topic, or changed its code or that path. Recent work counts most."""
+        from palace_core.memory.experts import experts
+
+        with self._read_points(wing) as db:
+            return experts(db, self._searcher, storable(topic).strip(), wing, limit)
+
     def wake_up(self, wing: str | None = None, tokens: int = 170, *, aaak: bool = False) -> WakeUp:
-        """`identity.txt`, then the weightiest current facts, decisions and preferences, each whole."""
+        """`identity.txt`, the project, what currently holds, and where the last conversation stopped."""
+        from palace_core.memory.tokens import token_counter
         from palace_core.memory.wakeup import wake_up
 
         embedding, identity = self._index.embedding(), agents.identity(self._catalog)
-        with self._catalog.read() as db:
-            return wake_up(db, embedding, identity, wing, tokens, aaak)
+        with self._read_points(wing, must_exist=False) as db:
+            return wake_up(db, token_counter(db, embedding), identity, wing, tokens, aaak)
 
     def closet(self, wing: str, room: str, lines: int = 7, *, aaak: bool = False) -> Closet:
+        """What a room is about, and what was settled there."""
         from palace_core.memory.closets import closet
 
-        with self._catalog.read() as db:
+        with self._read_points(wing, must_exist=False) as db:
             return closet(db, wing, room, lines, aaak)
 
     def aaak_spec(self) -> str:
@@ -601,6 +665,18 @@ class Palace:
     def _own_plugins(self) -> list[object]:
         files = (self.path / "plugins").glob("*.py")
         return [*self._given_plugins, *sorted(file for file in files if file.name[0] not in "._")]
+
+    @contextmanager
+    def _read_points(
+        self, wing: str | None, room: str | None = None, must_exist: bool = True
+    ) -> Iterator[Db]:
+        from palace_core.pipeline.points import catch_up
+
+        catch_up(self._catalog, lambda: self._plugins, wing)
+        with self._catalog.read() as db:
+            if must_exist and (message := lookup.unknown_place(db, Filter(wing, room))):
+                raise NotFoundError(message)
+            yield db
 
     def _catch_up(self, report: MineReport, embed: bool = True) -> None:
         try:

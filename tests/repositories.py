@@ -13,3 +13,12 @@ def committed(root):
     git(root, "add", ".")
     git(root, "commit", "-qm", "files")
     return root
+
+
+def commit_by(root, author, day, message, files):
+    """Writes the files, and commits them on that day."""
+    for path, text in files.items():
+        (root / path).parent.mkdir(parents=True, exist_ok=True)
+        (root / path).write_text(text, "utf-8")
+    git(root, "add", ".")
+    git(root, "commit", "-qm", message, f"--author={author} <a@example.invalid>", f"--date={day}T12:00:00Z")

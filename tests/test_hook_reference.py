@@ -20,7 +20,7 @@ All that a plugin can implement or is handed. Import these names from `palace_co
 with `@hookimpl`. A hook takes only the arguments it wants. [Writing a plugin](plugins.md) is the tutorial.
 """
 VALUES = (
-    "Chunk Placement WingConfig Rule Entry Document Section Turn Skip Failure Statement Cursor Deletion"
+    "Chunk Placement Point WingConfig Rule Entry Document Section Turn Skip Failure Statement Cursor Deletion"
     " Inventory StoredDocument Drawer Hit Model"
 )
 ERRORS = "PalaceError UsageError UnavailableError"

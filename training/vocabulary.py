@@ -1,4 +1,4 @@
-"""Common English words with MiniLM's vector for each. They teach words that no training text holds."""
+"""Common English words, and MiniLM's vector for any text."""
 
 import json
 from pathlib import Path

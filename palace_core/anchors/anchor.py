@@ -29,6 +29,8 @@ class Anchor(Model):
     """Hashes of the titles, tags and headings that went with a forgotten passage."""
     room: str | None = None
     hall: str | None = None
+    successor: str | None = None
+    """The document of the note that supersedes the passage. It is laid on drawers as a move is."""
     fact: str | None = None
     drawer: str | None = None
     """Where a move or a citation last settled."""

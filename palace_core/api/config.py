@@ -27,6 +27,8 @@ class Rule(Model):
     keywords: tuple[str, ...] = ()
     replaces: tuple[str, ...] = ()
     """Rooms or halls that the classifiers choose, whose drawers go here instead."""
+    divides: str | None = None
+    """The room that this is a topic of. Its keywords then take whole threads, and only from that room."""
 
 
 class WingConfig(Model):
@@ -38,6 +40,8 @@ class WingConfig(Model):
     """What tells this project from others. By default, its git remote's name or its folder's."""
     rooms: tuple[Rule, ...] = ()
     halls: tuple[Rule, ...] = ()
+    rooms_under: str | None = None
+    """The folder whose subfolders are the rooms. By default, the outermost one that is mined."""
     include: tuple[str, ...] = ()
     """If given, only files that match are mined."""
     exclude: tuple[str, ...] = ()

@@ -4,9 +4,10 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 
 import pluggy
 
-from palace_core.api.config import WingConfig
+from palace_core.api.config import Rule, WingConfig
 from palace_core.api.entry import Entry
 from palace_core.api.model import Chunk, Document, Hit, Placement, Skip, Statement
+from palace_core.api.points import Point
 from palace_core.api.protocols import Embedder
 from palace_core.api.registry import Registry
 
@@ -33,14 +34,20 @@ def palace_wing_config(root: Entry) -> WingConfig | None:
 
 @hookspec
 def palace_enrich(
-    document: Document, mode: str
-) -> Document | Skip | Iterable[Document | Skip | Statement] | None:
+    document: Document, mode: str, chunk: Chunk
+) -> Document | Skip | Iterable[Document | Skip | Statement | Point] | None:
     """Change a document before it is merged, masked and cut, or return None to leave it as it is.
 
     Return a changed copy, or a `Skip` to drop it. To add statements, yield them, with one such document
     or skip if you wish. Every plugin runs, in order, on what the one before left. The document's `id`
     must stay. The answer is kept until the document or the plugin changes, so it must not depend on the
     clock. Of a note or diary entry (`mode` is `direct`) only the labels are taken: its words stay.
+
+    One that takes `chunk` is for slow or remote work. It is asked later, of each chunk, once secrets are
+    masked and what was forgotten is cut, and never in a dry run. It gives statements, whose facts cite
+    that drawer, and points. Its answer is kept by the chunk's text alone, until the plugin or its settings
+    change, or else its `fingerprint` if it has one. If it raises `UnavailableError`, the text is stored
+    all the same, and the next mine or `sync` asks again.
     """
 
 
@@ -81,6 +88,23 @@ def palace_classify_hall(chunk: Chunk, wing: WingConfig, mode: str) -> str | Pla
 
     The halls are `facts`, `events`, `discoveries`, `preferences` and `advice`; a plugin may name
     others. If every plugin passes, the hall is `facts`. The answer is kept as a room's is.
+    """
+
+
+@hookspec(firstresult=True)
+def palace_find_points(document: Document, mode: str) -> Iterable[Point] | None:
+    """Name the sentences of a stored document that are worth remembering, or return None to pass.
+
+    Called once a document, after its halls are chosen, and kept as they are. Decisions, digests, experts,
+    closets and the wake-up are made of points. A drawer that gets none is not notable.
+    """
+
+
+@hookspec(firstresult=True)
+def palace_divide_room(room: str, chunks: Sequence[Chunk]) -> Iterable[Rule] | None:
+    """Propose topics for a room, each a rule that `divides` it, or return None to pass.
+
+    Called by `palace init`, with the chunks that a mine would put there. They have no vectors.
     """
 
 

@@ -223,6 +223,9 @@ class Statement(Model):
     scope: Text = ""
     """The service's id for what it was stated in, such as a channel. Statements of one scope merge, and
     outlive their export. Without one, a statement belongs to its file, and goes with it."""
+    quote: Text = ""
+    """From an enricher that takes `chunk`: the words that state it. Unless they are in the chunk, the
+    statement is dropped."""
 
 
 Parsed = Document | Skip | Failure | Statement
@@ -310,6 +313,10 @@ class Drawer(Model):
     """Its first turn's, or else its document's."""
     thread: int | None = None
     """Which of its document's threads it is in, from 0. A prompt and the answer to it are a thread too."""
+    notable: bool = True
+    """False if it was read for points and has none, as most talk has. It then feeds no summary."""
+    superseded_by: str | None = None
+    """The id of the note that the user wrote in its place."""
 
     def __hash__(self) -> int:
         return hash(self.id)  # a frozen model hashes its fields, and a dict has no hash

@@ -5,6 +5,7 @@ from typing import Any, Literal
 from pydantic import Field
 
 from palace_core.api.model import Drawer, Model, Text, Time
+from palace_core.api.points import Quote
 from palace_core.api.report import MineReport
 
 
@@ -146,6 +147,8 @@ class ClosetLine(Model):
     text: str
     drawers: tuple[str, ...]
     date: str | None
+    settled: bool = False
+    """It is a decision that still holds."""
 
 
 class Closet(Model):
@@ -173,6 +176,8 @@ class Briefing(Model):
 class WakeUp(Model):
     text: str
     tokens: int
+    quotes: tuple[Quote, ...] = ()
+    """Where each line that comes from a drawer stands."""
 
 
 class Tunnel(Model):

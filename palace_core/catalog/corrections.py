@@ -57,7 +57,7 @@ def move(db: Db, record: Record, drawer: str | None, place: Mapping[str, str]) -
     earlier = [a for a in anchors.anchors_in(db, record.id) if a.use == "move" and drawer in (None, a.drawer)]
     left = [each.model_copy(update=dict.fromkeys(place)) for each in earlier]
     anchors.save_anchors(db, left)
-    anchors.drop_anchors(db, [each for each in left if not (each.room or each.hall)])
+    anchors.drop_anchors(db, [each for each in left if not (each.room or each.hall or each.successor)])
     if drawer:
         anchor(db, record, drawer, "move", **place)
     else:
@@ -67,6 +67,33 @@ def move(db: Db, record: Record, drawer: str | None, place: Mapping[str, str]) -
         sql = f"UPDATE drawers SET {kind} = ?, {kind}_by = ? WHERE document = ? AND id = coalesce(?, id)"
         moved = db.execute(sql, (name, BY_HAND, record.id, drawer)).rowcount
     return moved
+
+
+def supersede(db: Db, record: Record, drawer: str | None, note: str | None) -> None:
+    """Mark a drawer, or all of a document's, as replaced by a note. With None, they hold again."""
+    pieces, shelf = shelved(db, record)
+    earlier = [a for a in anchors.anchors_in(db, record.id) if a.successor and drawer in (None, a.drawer)]
+    anchors.drop_anchors(db, earlier)
+    for at, piece in enumerate(pieces):
+        if drawer in (None, piece.id):
+            made = shelf.anchors(at, "move") if note else []
+            anchors.save_anchors(
+                db, [a.model_copy(update={"drawer": piece.id, "successor": note}) for a in made]
+            )
+            db.execute("UPDATE drawers SET successor = ? WHERE id = ?", (note, piece.id))
+    if note:
+        tracked(db, record)
+
+
+def pass_on_succession(db: Db, old: str, new: str | None) -> None:
+    """What one note superseded, another now does; or none."""
+    marks = anchors.anchors(db, "json_extract(body, '$.successor') = ?", old)
+    if new:
+        anchors.save_anchors(db, [each.model_copy(update={"successor": new}) for each in marks])
+    else:
+        anchors.drop_anchors(db, marks)
+    if marks:
+        db.execute("UPDATE drawers SET successor = ? WHERE successor = ?", (new, old))
 
 
 def cite(db: Db, fact: str, drawer: str) -> None:
@@ -198,6 +225,8 @@ def _renamed(piece: DrawerRow, renamed: dict[str, str]) -> DrawerRow:
 
 
 def _placed(piece: DrawerRow, by: Anchor | Track | None) -> DrawerRow:
+    if isinstance(by, Anchor) and by.successor:
+        piece = piece._replace(successor=by.successor)
     if by and by.room:
         piece = piece._replace(room=by.room, room_by=BY_HAND)
     return piece._replace(hall=by.hall, hall_by=BY_HAND) if by and by.hall else piece

@@ -61,8 +61,11 @@ class DrawerRow(NamedTuple):
     wing: str = ""
     room: str = ""
     hall: str = ""
+    successor: str | None = None
+    """The document of the note that supersedes it."""
     room_by: str = ""
     hall_by: str = ""
+    points: str | None = None
 
 
 class HeldTurn(NamedTuple):
@@ -78,7 +81,9 @@ _RECORD, _PIECE = ", ".join(Record._fields), ", ".join(DrawerRow._fields)
 _AS_STORED = [name for name in Drawer.model_fields if name not in ("speakers", "commit", "labels", "url")]
 _as_stored = itemgetter(*_AS_STORED)
 DRAWER_COLUMNS = (
-    "d.*, o.source, o.title, o.commit_id, o.labels AS document_labels, o.url AS document_url, o.link"
+    "d.*, o.source, o.title, o.commit_id, o.labels AS document_labels, o.url AS document_url, o.link,"
+    " d.points IS NOT '[]' AS notable,"
+    " (SELECT id FROM drawers WHERE document = d.successor ORDER BY position LIMIT 1) AS superseded_by"
 )
 DRAWERS = f"SELECT {DRAWER_COLUMNS} FROM drawers d JOIN documents o ON o.id = d.document"
 
@@ -108,6 +113,12 @@ def in_order(db: Db, wing: str | None) -> list[Record]:
 def written(db: Db) -> list[Record]:
     """Notes and diary entries, oldest first."""
     return select(db, "kind IN ('note', 'diary') ORDER BY revision")
+
+
+def note_saying(db: Db, wing: str, words: str) -> str | None:
+    opens_so = "SELECT 1 FROM drawers WHERE document = documents.id AND position = 0 AND instr(?, text) = 1"
+    found = select(db, f"kind = 'note' AND wing = ? AND EXISTS ({opens_so}) ORDER BY revision", wing, words)
+    return next((note.id for note in found if text(db, note.id) == words), None)
 
 
 def diary(db: Db, agent: str) -> list[Record]:

@@ -7,6 +7,7 @@ from collections.abc import Iterable, Mapping
 
 from palace_core.api.model import now
 from palace_core.api.results import Fact, FactStats
+from palace_core.catalog.entities import key_of
 from palace_core.catalog.sql import Db, value
 
 FACTS = (
@@ -25,6 +26,30 @@ def select(db: Db, where: str, **parameters: str | None) -> list[Fact]:
 
 def everything(db: Db) -> list[Fact]:
     return select(db, "1")
+
+
+def latest_told(db: Db, wing: str | None, limit: int) -> list[Fact]:
+    """The newest that were recorded or quote a drawer, and those about the wing. None is another wing's."""
+    told = "SELECT rowid FROM facts INDEXED BY told_facts WHERE NOT mined OR drawer IS NOT NULL"
+    newest = f"{told} ORDER BY coalesce(valid_from, recorded_at) DESC LIMIT :most"
+    named = "SELECT rowid FROM facts WHERE subject = :key AND NOT mined AND valid_to IS NULL LIMIT :limit"
+    home = "coalesce(f.wing, (SELECT wing FROM drawers WHERE id = f.drawer), :wing)"
+    rows = db.execute(
+        f"{FACTS} WHERE f.rowid IN (SELECT * FROM ({newest}) UNION SELECT * FROM ({named}))"
+        f" AND (:wing IS NULL OR {home} = :wing)"
+        " ORDER BY f.mined, f.subject != :key, coalesce(f.valid_from, f.recorded_at) DESC,"
+        " f.rowid DESC LIMIT :limit",
+        {"wing": wing, "key": key_of(wing) if wing else "", "most": 2 * limit, "limit": limit},
+    )
+    return list(map(as_fact, rows))
+
+
+def latest_ended(db: Db, limit: int) -> list[Fact]:
+    ended = (
+        "SELECT rowid FROM facts WHERE NOT mined AND valid_to IS NOT NULL AND valid_to <= ?"
+        " ORDER BY valid_to DESC LIMIT ?"
+    )
+    return list(map(as_fact, db.execute(f"{FACTS} WHERE f.rowid IN ({ended})", (now(), limit))))
 
 
 def of_entity(db: Db, key: str, side: str, at: str | None = None) -> list[Fact]:
@@ -80,9 +105,9 @@ def homes(db: Db) -> tuple[dict[str, str | None], set[str]]:
 
 
 def citing(db: Db, drawer: str | None, documents: Iterable[str]) -> list[Fact]:
-    """The facts that cite a drawer, or any passage that these documents have or had."""
+    """The user's facts that cite a drawer, or any passage that these documents have or had."""
     of_documents = "SELECT fact FROM anchors WHERE document IN (SELECT value FROM json_each(:documents))"
-    where = f"f.drawer = :drawer OR f.id IN ({of_documents})"
+    where = f"(f.drawer = :drawer AND NOT f.mined) OR f.id IN ({of_documents})"
     return select(db, where, drawer=drawer, documents=json.dumps(list(documents)))
 
 

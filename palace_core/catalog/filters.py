@@ -4,7 +4,7 @@ import json
 import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from datetime import date, datetime, timedelta
+from datetime import UTC, date, datetime, timedelta
 from functools import lru_cache
 from os import PathLike, fspath
 
@@ -18,6 +18,7 @@ When = str | date | datetime | None
 Paths = str | PathLike[str] | Sequence[str | PathLike[str]] | None
 Where = Mapping[str, str | Sequence[str]] | Sequence[str] | None
 
+_HOURS = {"h": 1, "d": 24, "w": 7 * 24, "m": 30 * 24, "y": 365 * 24}
 _LABEL = f"l.name = ? AND l.key {IN_LIST}"
 _HAS_LABEL = (
     f"EXISTS (SELECT 1 FROM labels l WHERE l.document = d.document AND l.drawer IN (0, d.n) AND {_LABEL})"
@@ -37,9 +38,11 @@ _AT_PATH = f"d.document IN (SELECT id FROM documents p WHERE {_AT})"
 
 
 def span(when: str | date) -> tuple[str, str]:
-    """The first and last second of a year, month, day or moment."""
+    """The first and last second of a year, month, day or moment. `7d` is the moment seven days ago."""
     text = when.strip() if isinstance(when, str) else when.isoformat()
     try:
+        if ago := re.fullmatch(r"(\d{1,6}) ?([hdwmy])", text.lower()):
+            return span(datetime.now(UTC) - timedelta(hours=int(ago[1]) * _HOURS[ago[2]]))
         if not (parts := re.fullmatch(r"(\d{4})(?:-(\d\d?)(?:-(\d\d?))?)?", text)):
             return iso(datetime.fromisoformat(text)), iso(datetime.fromisoformat(text))
         year, month, day = parts.groups()
@@ -50,7 +53,9 @@ def span(when: str | date) -> tuple[str, str]:
             else (first + timedelta(days=31 if month else 366)).replace(day=1)
         )
     except (ValueError, OverflowError):
-        raise UsageError(f'"{text}" is not a date. Write 2025-03-01, 2025-03 or 2025-03-01T09:00Z.') from None
+        raise UsageError(
+            f'"{text}" is not a date. Write 2025-03-01, 2025-03, 2025-03-01T09:00Z or 7d.'
+        ) from None
     return iso(first), iso(after - timedelta(seconds=1))
 
 
@@ -66,6 +71,8 @@ class Filter:
     """For each name, the values of which a drawer must have one."""
     path: str | None = None
     """Patterns, one a line."""
+    points: tuple[str, ...] = ()
+    """The kinds of point of which a drawer must have one."""
 
     @property
     def place(self) -> dict[str, str]:
@@ -75,7 +82,7 @@ class Filter:
 
     @property
     def place_only(self) -> bool:
-        return not (self.speaker or self.since or self.until or self.labels or self.path)
+        return not (self.speaker or self.since or self.until or self.labels or self.path or self.points)
 
     def sql(self, leading: bool = False) -> tuple[str, list[str]]:
         """A condition on `drawers d`, and its parameters.
@@ -95,6 +102,9 @@ class Filter:
         if self.path:
             _pattern(self.path)
             tests.append((_AT_PATH if leading else _HAS_PATH, 2 * [self.path]))
+        if self.points:
+            kinds = " OR ".join(["instr(d.points, ?)"] * len(self.points))
+            tests.append((f"length(d.points) > 2 AND ({kinds})", [f'["{kind}"' for kind in self.points]))
         return " AND ".join(test for test, _ in tests) or "1", [each for _, given in tests for each in given]
 
 

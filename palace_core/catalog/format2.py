@@ -1,4 +1,4 @@
-"""The step from format 1 to format 2: anchors, owners for statements, labels, feeds, threads and stems."""
+"""The step from format 1 to format 2: anchors, statements' owners, labels, feeds, threads, stems, points."""
 
 from collections.abc import Sequence
 from itertools import accumulate, pairwise
@@ -27,6 +27,13 @@ ALTER TABLE drawers ADD COLUMN labels TEXT NOT NULL DEFAULT '';
 ALTER TABLE drawers ADD COLUMN url TEXT;
 ALTER TABLE drawers ADD COLUMN thread INT;
 CREATE INDEX drawers_by_thread ON drawers (document, thread, position) WHERE thread IS NOT NULL;
+ALTER TABLE drawers ADD COLUMN successor TEXT;
+ALTER TABLE drawers ADD COLUMN points TEXT;
+CREATE INDEX notable_drawers ON drawers (wing, date, room, document, position, points)
+    WHERE length(points) > 2;
+CREATE INDEX unjudged_drawers ON drawers (wing, date) WHERE points IS NULL;
+CREATE INDEX notes ON documents (wing) WHERE kind = 'note';
+CREATE TABLE answers (asker TEXT, text_hash TEXT, answer TEXT NOT NULL, PRIMARY KEY (asker, text_hash));
 ALTER TABLE turns ADD COLUMN follows TEXT;
 CREATE TABLE labels (
     document TEXT REFERENCES documents ON DELETE CASCADE, drawer INT, name TEXT, key TEXT,
@@ -86,10 +93,12 @@ CREATE INDEX projects_by_folder ON projects (folder);
 
 ALTER TABLE facts ADD COLUMN scope TEXT NOT NULL DEFAULT '';
 UPDATE facts SET scope = 'wing ' || wing WHERE mined;
+CREATE INDEX told_facts ON facts (coalesce(valid_from, recorded_at)) WHERE NOT mined OR drawer IS NOT NULL;
+CREATE INDEX ended_facts ON facts (valid_to) WHERE NOT mined AND valid_to IS NOT NULL;
 ALTER TABLE statements RENAME TO old_statements;
 CREATE TABLE statements (
     subject TEXT, predicate TEXT, object TEXT, valid_from TEXT, valid_to TEXT, scope TEXT,
-    wing TEXT NOT NULL, owner TEXT, project TEXT NOT NULL, path TEXT NOT NULL,
+    wing TEXT NOT NULL, owner TEXT, project TEXT NOT NULL, path TEXT NOT NULL, drawer TEXT,
     PRIMARY KEY (subject, predicate, object, valid_from, valid_to, scope, owner)
 ) WITHOUT ROWID;
 CREATE INDEX statements_by_owner ON statements (owner) WHERE owner != '';
@@ -121,7 +130,7 @@ def _statements(db: Db) -> None:
     """One without a fact was left behind by `facts forget`."""
     db.execute(
         "INSERT INTO statements SELECT subject, predicate, object, valid_from, valid_to, 'wing ' || wing,"
-        f" wing, '', '', '' FROM old_statements s WHERE {_HAS_A_FACT}"
+        f" wing, '', '', '', NULL FROM old_statements s WHERE {_HAS_A_FACT}"
     )
     rows = db.execute(f"SELECT subject, predicate, object FROM old_statements s WHERE NOT {_HAS_A_FACT}")
     for subject, predicate, thing in rows.fetchall():

@@ -37,8 +37,8 @@ def save(db: Db, new: Record, document: Document, drawers: Sequence[DrawerRow]) 
 
 
 def differs(was: Document | None, old: Sequence[DrawerRow], now: Document, new: Sequence[DrawerRow]) -> bool:
-    """Whether a user could tell them apart. Who filed a drawer does not count."""
-    return (was is not None and _face(was) != _face(now)) or [r[:-2] for r in old] != [r[:-2] for r in new]
+    """Whether a user could tell them apart. Who filed a drawer, and its points, do not count."""
+    return (was is not None and _face(was) != _face(now)) or [r[:-3] for r in old] != [r[:-3] for r in new]
 
 
 def labels_on(record: Record, document: Document) -> dict[str, tuple[str, ...]]:

@@ -33,6 +33,8 @@ class Owner(NamedTuple):
     """Empty for what an export states."""
     project: str = ""
     path: str = ""
+    drawer: str | None = None
+    """The one that states it, which its fact then cites."""
 
 
 def record(
@@ -63,10 +65,18 @@ def record(
     _derive(db, touched, erasing=False)
 
 
+def record_quoted(db: Db, quoted: Iterable[tuple[str, Statement]], owner: Owner) -> None:
+    """All that a document's drawers state, each with its drawer, in place of what they stated before."""
+    touched = _delete(db, "owner = ? AND owner != '' AND drawer IS NOT NULL", owner.document)
+    for drawer, stated in quoted:
+        record(db, [stated], owner._replace(drawer=drawer))
+    _derive(db, touched, erasing=False)
+
+
 def _insert(db: Db, triple: Triple, window: list[str], scope: str, owner: Owner) -> bool:
     return bool(
         db.execute(
-            "INSERT INTO statements VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)"
+            "INSERT INTO statements VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)"
             " ON CONFLICT DO UPDATE SET wing = excluded.wing WHERE wing != excluded.wing",
             (*triple, *window, scope or ("" if owner.document else _unscoped(owner.wing)), *owner),
         ).rowcount
@@ -105,6 +115,8 @@ def remove(db: Db, documents: Iterable[str], erasing: bool) -> None:
 
 def retract(db: Db, document: str, is_lost: Callable[[str], bool]) -> None:
     """Take back those of a document's statements whose subject or object its text no longer has."""
+    unquoted = "owner = ? AND owner != '' AND drawer NOT IN (SELECT id FROM drawers WHERE document = owner)"
+    _derive(db, _delete(db, f"{unquoted} AND drawer IS NOT NULL", document), erasing=True)
     for triple in _stated_by(db, document):
         if any(is_lost(name_of(db, key) or key) for key in triple[::2]):
             _derive(db, _delete(db, f"owner = ? AND {_TRIPLE}", document, *triple), erasing=True)
@@ -191,20 +203,21 @@ def _derive(db: Db, triples: set[Triple], erasing: bool) -> None:
     """Make the mined facts follow from the statements. One that the user ended stays as the user left it."""
     for triple in sorted(triples):
         held = db.execute(f"SELECT * FROM facts WHERE mined AND {_TRIPLE}", triple).fetchall()
-        for scope, wing, start, end in _stated(db, triple):
+        for scope, wing, start, end, drawer in _stated(db, triple):
             twins = (f for f in held if f["valid_from"] == start and f["scope"] in (scope, _unscoped(wing)))
             if twin := next(twins, None):
                 held.remove(twin)
                 db.execute(
-                    "UPDATE facts SET scope = ?, wing = ?, valid_to = iif(ended_at IS NULL, ?, valid_to)"
-                    " WHERE id = ?",
-                    (scope, wing, end, twin["id"]),
+                    "UPDATE facts SET scope = ?, wing = ?, valid_to = iif(ended_at IS NULL, ?, valid_to),"
+                    " drawer = ? WHERE id = ?",
+                    (scope, wing, end, drawer, twin["id"]),
                 )
             else:
                 db.execute(
                     "INSERT OR IGNORE INTO facts (id, subject, predicate, object, valid_from, valid_to,"
-                    " recorded_at, confidence, wing, mined, scope) VALUES (?, ?, ?, ?, ?, ?, ?, 1, ?, 1, ?)",
-                    (digest(*triple, start or "", scope), *triple, start, end, now(), wing, scope),
+                    " recorded_at, confidence, wing, mined, scope, drawer) VALUES"
+                    " (?, ?, ?, ?, ?, ?, ?, 1, ?, 1, ?, ?)",
+                    (digest(*triple, start or "", scope), *triple, start, end, now(), wing, scope, drawer),
                 )
         for fact in held:
             forgotten = any(
@@ -216,8 +229,8 @@ def _derive(db: Db, triples: set[Triple], erasing: bool) -> None:
         prune_entities(db, {key for triple in triples for key in triple[::2]}, aliased_too=erasing)
 
 
-def _stated(db: Db, triple: Triple) -> Iterator[tuple[str, str, str | None, str | None]]:
-    """The scope, wing, start and end of each fact. Statements whose facts are all forgotten are dropped."""
+def _stated(db: Db, triple: Triple) -> Iterator[tuple[str, str, str | None, str | None, str | None]]:
+    """Each fact's scope, wing, start, end and drawer. What states only forgotten ones is dropped."""
     groups = defaultdict(list)
     for row in db.execute(f"SELECT * FROM statements WHERE {_TRIPLE}", triple).fetchall():
         groups[row["scope"] or _unscoped(row["wing"])].append(row)
@@ -230,7 +243,8 @@ def _stated(db: Db, triple: Triple) -> Iterator[tuple[str, str, str | None, str 
         ]
         for row in () if kept else rows:
             _delete(db, f"{_TRIPLE} AND (scope, owner) = (?, ?)", *triple, row["scope"], row["owner"])
-        yield from ((scope, rows[-1]["wing"], start, end) for start, end in kept)
+        cited = {row["valid_from"] or None: row["drawer"] for row in rows if row["drawer"]}
+        yield from ((scope, rows[-1]["wing"], start, end, cited.get(start)) for start, end in kept)
 
 
 def _windows(stated: list[tuple[str, str]]) -> Iterator[tuple[str | None, str | None]]:

@@ -49,8 +49,9 @@ def dimensions(db: Db) -> int:
 
 
 def prune(db: Db) -> None:
-    """Drop the vectors of texts that no drawer holds any more."""
-    db.execute("DELETE FROM vectors WHERE text_hash NOT IN (SELECT text_hash FROM drawers)")
+    """Drop the vectors, and the enrichers' answers, of texts that no drawer holds any more."""
+    for table in ("vectors", "answers"):
+        db.execute(f"DELETE FROM {table} WHERE text_hash NOT IN (SELECT text_hash FROM drawers)")
 
 
 def mostly_unused(db: Db) -> bool:

@@ -6,8 +6,9 @@ from typing import Annotated
 import typer
 
 from palace_core.api.errors import UsageError
+from palace_core.api.model import Drawer
 from palace_core.api.text import printable
-from palace_core.cli.output import Id, Json, answer, caption, counted, fact_line, text_or_stdin
+from palace_core.cli.output import Id, Json, answer, caption, complain, counted, fact_line, text_or_stdin
 from palace_core.palace import Palace
 
 ToRoom = Annotated[str | None, typer.Option(metavar="NAME", help="The room to put it in.")]
@@ -17,14 +18,34 @@ ToHall = Annotated[str | None, typer.Option(metavar="NAME", help="The hall to pu
 def add(
     palace: Palace,
     text: Annotated[str, typer.Argument(metavar="TEXT", help="The note, or - to read standard input.")],
-    wing: Annotated[str, typer.Option(metavar="NAME", help="The wing to put it in.")] = "notes",
+    wing: Annotated[
+        str | None,
+        typer.Option(
+            metavar="NAME", help="The wing to put it in. Default: notes, or that of what it supersedes."
+        ),
+    ] = None,
     room: ToRoom = None,
     hall: ToHall = None,
+    supersedes: Annotated[
+        str | None, typer.Option(metavar="ID", help="An older note, drawer or document that this replaces.")
+    ] = None,
     as_json: Json = False,
 ) -> None:
-    """No mine ever removes it."""
-    drawer = palace.add(text_or_stdin(text), wing, room, hall=hall)
-    answer(as_json, drawer, caption(drawer))
+    """No mine ever removes it. What it supersedes stays as history, is marked, and ranks below it."""
+    old = None if supersedes is None else palace.show(supersedes, 0).drawer
+    if old and wing in (None, old.wing):
+        wing, room = old.wing, room or old.room
+    wing = "notes" if wing is None else wing
+    drawer = palace.add(text_or_stdin(text), wing, room, hall=hall, supersedes=supersedes)
+    answer(as_json, drawer, caption(drawer) + (f"\nIt supersedes {old.id}: {_opening(old)}" if old else ""))
+    for twin in () if old else palace.twins(drawer.id):
+        way = f"If it replaces that, add it again with --supersedes {twin.id[:8]}"
+        complain("note", f'this is much like {twin.id[:8]}, "{_opening(twin)}". {way}.')
+
+
+def _opening(drawer: Drawer) -> str:
+    words = " ".join(drawer.text.split())
+    return words[:100] + "…" * (len(words) > 100)
 
 
 def update(

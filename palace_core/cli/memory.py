@@ -15,6 +15,7 @@ from palace_core.cli.output import (
     Where,
     Wing,
     answer,
+    complain,
     counted,
     text_or_stdin,
 )
@@ -70,6 +71,8 @@ def wake_up(
     woken = palace.wake_up(wing, tokens, aaak=aaak)
     if wing and wing not in (wings := palace.status().wings):
         log.warning('no wing is called "%s". The wings are: %s.', wing, ", ".join(wings) or "none yet")
+    elif not (woken.text or as_json):
+        complain("note", "nothing is worth an agent's first lines yet. `palace add` writes a note that is.")
     answer(as_json, woken, woken.text)
 
 

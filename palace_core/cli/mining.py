@@ -1,6 +1,8 @@
 """init, mine, sync, sources."""
 
+import os
 import shlex
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Annotated
 
@@ -22,7 +24,7 @@ Force = Annotated[
     typer.Option("--force", help="Go on even if most of a project would be removed, or a namesake replaced."),
 ]
 Skips = Annotated[bool, typer.Option("--skips", "--verbose", "-v", help="List each skip and each removal.")]
-_REMOVALS_SHOWN = 10
+_REMOVALS_SHOWN, _CROWDED = 10, 200
 _COUNTS = ("added", "updated", "unchanged", "removed", "skipped", "failed")
 
 
@@ -35,9 +37,9 @@ def init(
     ] = None,
     as_json: Json = False,
 ) -> None:
-    """Nothing is stored, and an existing file is left as it is. An export that is one file gets
-    NAME.palace.json beside it."""
-    file = source / PROJECT_CONFIG if source.is_dir() else source.with_name(f"{source.name}.{PROJECT_CONFIG}")
+    """Busy rooms of talk are divided into topics. Nothing is stored, and an existing file is left as it is.
+    An export that is one file gets NAME.palace.json beside it."""
+    file = _config_of(source)
     with progress_bar() as progress:
         mode, config = palace.propose(source, mode, progress=progress)
     written = not file.exists()
@@ -45,7 +47,9 @@ def init(
         with file.open("x", encoding="utf-8") as stream:
             stream.write(json_text(config.model_dump(exclude_unset=True, exclude_none=True), indent=2) + "\n")
     lines = [f"Wrote {file}." if written else f"{file} exists, and is left as it is.", "Rooms:"]
-    lines += [f"  {rule.name}  ({rule.description})" for rule in config.rooms] or ["  general"]
+    lines += [f"  {'  ' * bool(rule.divides)}{rule.name}  ({rule.description})" for rule in config.rooms] or [
+        "  general"
+    ]
     lines.append(f"Edit it if you like, then run: palace mine --mode {mode} {shlex.quote(str(source))}")
     answer(
         as_json,
@@ -105,7 +109,7 @@ def mine(
             separate=separate,
             progress=progress,
         )
-    answer(as_json, report, _summary(report, skips))
+    answer(as_json, report, "\n".join([_summary(report, skips), *_crowded(palace, report, Path(location))]))
     _conclude([report], check)
 
 
@@ -185,3 +189,19 @@ def _conclude(reports: list[MineReport], check: bool) -> None:
         complain("error", error)
     if errors:
         raise typer.Exit(1)
+
+
+def _config_of(source: Path) -> Path:
+    return source / PROJECT_CONFIG if source.is_dir() else source.with_name(f"{source.name}.{PROJECT_CONFIG}")
+
+
+def _crowded(palace: Palace, report: MineReport, source: Path) -> Iterator[str]:
+    """Topics are learnt only on request, since a room must not change as more is mined."""
+    filed = ((drawers, wing, room) for wing, rooms in report.rooms.items() for room, drawers in rooms.items())
+    drawers, wing, room = max(filed, default=(0, "", ""))
+    is_local = os.path.exists(source)  # noqa: PTH110  (a URL may be too long for a path)
+    if drawers >= _CROWDED and is_local and not (report.dry_run or _config_of(source).exists()):
+        first = palace.drawers(wing=wing, room=room, limit=1)
+        if first and first[0].speakers and "path" not in first[0].labels:
+            command = shlex.join(["palace", "init", str(source)])
+            yield f'The room "{room}" has {drawers:,} drawers. `{command}` learns its topics.'

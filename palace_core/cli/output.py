@@ -19,6 +19,7 @@ Json = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 Id = Annotated[
     str, typer.Argument(metavar="ID", help="A drawer's or document's id, or its first six characters.")
 ]
+Limit = Annotated[int, typer.Option("--limit", "-n", min=1, metavar="N", help="At most this many.")]
 Wing = Annotated[str | None, typer.Option(metavar="NAME", help="Only this wing.")]
 Room = Annotated[str | None, typer.Option(metavar="NAME", help="Only this room.")]
 Hall = Annotated[
@@ -33,7 +34,8 @@ Speaker = Annotated[
     str | None, typer.Option(metavar="NAME", help="Only drawers in which this person speaks.")
 ]
 Since = Annotated[
-    str | None, typer.Option(metavar="DATE", help="From this day, month or year on: 2025-03-01, 2025-03.")
+    str | None,
+    typer.Option(metavar="DATE", help="From this day, month or year on, or so long ago: 2025-03, 7d."),
 ]
 Until = Annotated[
     str | None, typer.Option(metavar="DATE", help="Up to and including this day, month or year.")
@@ -87,7 +89,8 @@ def caption(drawer: Drawer) -> str:
         )
     when = (drawer.date or "").replace("T00:00:00Z", "").replace("T", " ")[:16]
     who, place = some(list(drawer.speakers)), f"{drawer.wing}/{drawer.room}/{drawer.hall}"
-    return "  ".join(filter(None, [where, place, who, when, drawer.id]))
+    mark = drawer.superseded_by and f"(superseded by {drawer.superseded_by})"
+    return "  ".join(filter(None, [where, place, who, when, drawer.id, mark]))
 
 
 def fact_line(fact: Fact) -> str:

@@ -14,6 +14,7 @@ from palace_core.cli.output import (
     Hall,
     Id,
     Json,
+    Limit,
     PathPattern,
     Room,
     Since,
@@ -30,7 +31,6 @@ from palace_core.cli.output import (
 )
 from palace_core.palace import Palace
 
-Limit = Annotated[int, typer.Option("--limit", "-n", min=1, metavar="N", help="At most this many.")]
 _BOLD, _DIM, _MATCH = "1", "2", "1;33"
 
 
@@ -203,6 +203,7 @@ def explain(palace: Palace, id: Id, as_json: Json = False) -> None:
         f"read by the parser {filing.format}, in the mode {filing.mode}",
         f"room {drawer.room} ← {filing.room_by}",
         f"hall {drawer.hall} ← {filing.hall_by}",
+        *([] if drawer.notable else ["not notable, so it feeds no summary"]),
         *(f"label {name}: {', '.join(values)}" for name, values in drawer.labels.items()),
     ]
     answer(as_json, filing, "\n".join(lines))

@@ -28,6 +28,10 @@ class Hook:
     def wraps_others(self) -> bool:
         return self.impl.wrapper or self.impl.hookwrapper
 
+    @property
+    def enriches_chunks(self) -> bool:
+        return self.spec == "palace_enrich" and "chunk" in self.impl.argnames
+
 
 @dataclass
 class _Call:

@@ -1,1 +1,1 @@
-"""What agents use beside search: notes, diaries, facts, closets, tunnels and the wake-up."""
+"""What agents use beside search: notes, diaries, facts, tunnels, and the summaries made of points."""

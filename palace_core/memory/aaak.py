@@ -5,8 +5,9 @@ from collections.abc import Iterable
 
 SPEC = """\
 AAAK is a shorthand for reading, made from whole sentences by fixed rules. Drawers are never stored in it.
-- One line a field. A field opens with a label in capitals and a colon: ID (identity), FACT, DEC (decision),
-  PREF (preference), NOTE; a closet opens with wing/room.
+- One line a field. A field opens with a label in capitals and a colon: ID (identity), PROJECT, FACT,
+  RULE (a standing instruction), DEC (decision), PREF (preference), NOTE, LAST (conversation).
+  A closet opens with wing/room.
 - "|" separates the items of a field. "Name:" opens what a person said. "A→relation→B" is a fact.
 - Articles, filler words and full stops are left out. Negations, numbers, names and tenses never are.
 - "+" is "and"; "→" also marks a change (from X to Y is X→Y); "@abcdef" names a drawer, to open in full.

@@ -117,6 +117,8 @@ def _place(drawer: Drawer) -> str:
 
 
 def _marks(drawer: Drawer, among: Mapping[str, Drawer]) -> str:
+    if drawer.superseded_by:
+        return f"; superseded by {drawer.superseded_by[:_ID]}"
     if not isinstance(drawer, Hit):
         return ""
     # What is to hold from now on applies to tasks that it has few words in common with.

@@ -10,6 +10,8 @@ from palace_core.host.hooks import Hooks
 from palace_core.host.loader import HOOKS
 from palace_core.host.plugins import Plugins
 
+_STORE_NOTHING = ("palace_score", "palace_divide_room")
+
 
 def require_chains(catalog: Catalog, plugins: Plugins) -> list[str]:
     """Raise if such a plugin is broken. Return a warning for each that is simply no longer there."""
@@ -33,5 +35,5 @@ def remember_chains(db: Db, plugins: Plugins, hooks: Hooks) -> None:
     """Those of other modes stay on the list for as long as they are installed."""
     names = plugins.names.intersection(json.loads(get_meta(db, "chain_plugins") or "[]")) - plugins.disabled
     names |= {added.plugin.name for added in plugins.added("parser")}
-    names |= {hook.plugin.name for hook in hooks.of(*HOOKS) if hook.spec != "palace_score"}
+    names |= {hook.plugin.name for hook in hooks.of(*HOOKS) if hook.spec not in _STORE_NOTHING}
     set_meta(db, "chain_plugins", json.dumps(sorted(names)))

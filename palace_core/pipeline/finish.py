@@ -1,7 +1,9 @@
 """The end of a mine of files: what left the source goes, and the source is remembered with its report."""
 
 from collections.abc import Callable, Iterator, Sequence
+from pathlib import Path
 
+from palace_core.api.config import PROJECT_CONFIG
 from palace_core.api.model import Failure, Skip
 from palace_core.api.report import MineReport, some
 from palace_core.catalog import anchors, documents, sources, statements, vectors
@@ -139,9 +141,11 @@ def _save_statements(db: Db, survey: Survey, intake: Intake, gone: Sequence[str]
 def _warnings(db: Db, survey: Survey, intake: Intake, report: MineReport) -> Iterator[str]:
     if guessed := survey.tree.root._decoding.guessed:
         named = some([f"{path} as {encoding}" for path, encoding in guessed.items()])
+        place = Path(survey.tree.location)
+        config = f"{place.name}.{PROJECT_CONFIG}" if place.is_file() else PROJECT_CONFIG
         yield (
             f"not Unicode, so the encoding was detected: {named}."
-            ' If that is wrong, set "encoding" in palace.json.'
+            f' If that is wrong, set "encoding" in {config}.'
         )
     if (twin := survey.project.moved_from) and not is_gone(twin):
         yield (

@@ -8,6 +8,7 @@ from typing import NamedTuple
 from palace_core.anchors.anchor import Anchor
 from palace_core.api.errors import PalaceError
 from palace_core.api.model import Chunk, Document, Failure, Statement
+from palace_core.api.points import Point
 from palace_core.catalog.documents import DrawerRow, HeldTurn, Record
 from palace_core.catalog.sql import Db
 from palace_core.pipeline.corrections.follow import Follower, Trail
@@ -93,6 +94,10 @@ class Draft:
     """Its drawers, if they stay as they were cut."""
     chunks: list[Chunk] = field(default_factory=list)
     """Stages replace them in place: a large file has too many for each stage to hold a copy."""
+    points: list[Point] | None = None
+    """None if no plugin looked for any."""
+    extracted: Sequence[tuple[int, Statement]] = ()
+    """What enrichers found stated, each with the position of its chunk."""
 
     def unsettled(self) -> "Draft":
         """Something that its filing needs is missing, so the next mine files it again."""

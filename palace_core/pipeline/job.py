@@ -9,13 +9,14 @@ from pathlib import Path
 from palace_core.api.config import WingConfig
 from palace_core.api.protocols import Miner
 from palace_core.api.text import digest
+from palace_core.host.hooks import Hook
 from palace_core.host.loader import print_of
 from palace_core.host.plugins import Plugins, Registration
 from palace_core.index.embedding import Embedding
 
 _CORE = Path(__file__).parents[1]
 _SHAPES_TEXT = ("pipeline", "secrets", "api/decoding.py", "api/entry.py", "api/labels.py")
-_FILING = ("palace_prepare", "palace_classify_room", "palace_classify_hall")
+_FILING = ("palace_prepare", "palace_classify_room", "palace_classify_hall", "palace_find_points")
 
 
 class Job:
@@ -27,19 +28,27 @@ class Job:
         self.hooks = plugins.hooks(miner)
         self.filing_print = cache(self._filing_print)
         self.parse_print = cache(self._parse_print)
+        self.answer_print = cache(self._answer_print)
 
     def _filing_print(self, wing: str) -> str:
-        """Of all that decides rooms and halls."""
-        rules = self.config.model_dump_json(include={"rooms", "halls", "project"})
-        classifiers = self._plugins.chain_print(self.hooks.of(*_FILING))
+        """Of all that decides rooms, halls and points."""
+        rules = self.config.model_dump_json(include={"rooms", "halls", "project", "rooms_under"})
+        late = [hook for hook in self.hooks.of("palace_enrich") if hook.enriches_chunks]
+        classifiers = self._plugins.chain_print([*self.hooks.of(*_FILING), *late])
         return digest(classifiers, rules, self.mode, str(self.embedding.number), wing)
 
     def _parse_print(self, *readers: Registration) -> str:
         """Of these parsers or feeds, and of all that then shapes a document until it is cut."""
-        chain = self._plugins.chain_print([*readers, *self.hooks.of("palace_enrich", "palace_chunk")])
+        early = [hook for hook in self.hooks.of("palace_enrich", "palace_chunk") if not hook.enriches_chunks]
+        chain = self._plugins.chain_print([*readers, *early])
         parsers = (self._plugins.make(r.kind, r.name) for r in readers if r.kind == "parser")
         own = (str(getattr(parser, "fingerprint", "")) for parser in parsers)
         return digest(chain, *own, self._core_print, repr((self.mode, self.miner, self.config.mask_secrets)))
+
+    def _answer_print(self, hook: Hook) -> str:
+        """Of one enricher of chunks."""
+        own = getattr(hook.impl.plugin, "fingerprint", None)
+        return digest(hook.name, str(own)) if own else self._plugins.chain_print([hook])
 
     @cached_property
     def _core_print(self) -> str:

@@ -28,7 +28,7 @@ from palace_core.pipeline.job import Job
 from palace_core.pipeline.parse.intake import Intake
 from palace_core.pipeline.parse.prints import FilePrints
 from palace_core.pipeline.parse.whereabouts import follower_for
-from palace_core.pipeline.project.config import settled, wing_config
+from palace_core.pipeline.project.config import settled, wing_config, with_rooms_under
 from palace_core.pipeline.project.identity import Recogniser
 from palace_core.pipeline.project.paths import is_gone, relative
 from palace_core.pipeline.project.survey import Survey
@@ -94,7 +94,14 @@ class Mining:
         """A folder's config, and the wing that mining it would fill."""
         with source.opened(location, True, self._catalog, self._plugins) as tree, self._catalog.read() as db:
             stated = wing_config(tree, self._plugins.hooks(Miner(reads=())))
-            return settled(stated, tree.name, self._config), Recogniser(db, tree, stated, mirror=True).wing()
+            near = sources.sources_near(db, tree.folder) if tree.folder else []
+            around = [
+                row.subtree for row in near if row.mirror and Path(tree.location).is_relative_to(row.location)
+            ]
+            config = with_rooms_under(
+                settled(stated, tree.name, self._config), min([tree.start.path, *around], key=len)
+            )
+            return config, Recogniser(db, tree, stated, mirror=True).wing()
 
     def _mine_tree(self, request: Request, miner: Miner, report: MineReport) -> None:
         catalog = self._catalog

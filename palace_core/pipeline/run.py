@@ -10,6 +10,7 @@ from palace_core.pipeline.chunk import chunk
 from palace_core.pipeline.classify_hall import classify_halls
 from palace_core.pipeline.classify_room import classify_rooms
 from palace_core.pipeline.embed import embed
+from palace_core.pipeline.extract import extract
 from palace_core.pipeline.items import Input
 from palace_core.pipeline.job import Job
 from palace_core.pipeline.parse import parse
@@ -32,6 +33,7 @@ def run(
     items = embed(items, catalog, embedding, report)  # a step of store, which classifiers need early
     items = classify_rooms(items, job.config, job.mode, hooks, embedding, report)
     items = classify_halls(items, job.config, job.mode, hooks, report)
+    items = extract(items, job, catalog, report)  # a step of store, too
     overtaken = store(items, catalog, index, report)
 
     # The slow work is done under no lock. What another process wrote meanwhile is done again.

@@ -4,10 +4,11 @@ import json
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
+from datetime import datetime
 
 from palace_core.anchors.anchor import Track
 from palace_core.api.errors import UnavailableError
-from palace_core.api.model import has_own_lines, iso, threads_of
+from palace_core.api.model import Statement, has_own_lines, iso, threads_of
 from palace_core.api.report import MineReport
 from palace_core.api.text import digest
 from palace_core.catalog import anchors, corrections, documents, saving, statements
@@ -18,6 +19,7 @@ from palace_core.catalog.statements import Owner
 from palace_core.index.index import Index
 from palace_core.pipeline.corrections import notices
 from palace_core.pipeline.items import Draft, Input, Item, Stale, batches
+from palace_core.pipeline.points import with_points
 
 # A long mine fills the vector store as it goes, so that searches meanwhile have little to scan.
 _SYNC_EVERY = 25_000
@@ -67,12 +69,22 @@ def _save(db: Db, draft: Draft, report: MineReport) -> bool:
     else:
         changed = saving.save(db, record, draft.document, rows)
         corrected.save(db, record)
+        if draft.extracted or old:
+            quoted = ((rows[at].id, _dated(stated, rows[at])) for at, stated in draft.extracted)
+            statements.record_quoted(db, quoted, Owner(record.wing, record.id))
         if reading:
             saving.save_turns(db, record.id, reading.turns)
             saving.flag_copies(db, record.id)
     if not isinstance(draft.origin, Stale):
         _count(report, rows if changed else (), is_new=not old, changed=changed)
     return True
+
+
+def _dated(stated: Statement, row: DrawerRow) -> Statement:
+    """One that names no time holds from when it was said."""
+    if stated.valid_from or stated.valid_to or not row.date:
+        return stated
+    return stated.model_copy(update={"valid_from": datetime.fromisoformat(row.date)})
 
 
 def _count(report: MineReport, filed: Sequence[DrawerRow], is_new: bool, changed: bool) -> None:
@@ -118,10 +130,16 @@ def _corrected(db: Db, draft: Draft) -> corrections.Corrected:
     loose = anchors.anchors_by_id(db, (each.id for each in offered)) if offered else []
     rows = [
         row._replace(
-            wing=record.wing, room=c.room or "", hall=c.hall or "", room_by=c.room_by, hall_by=c.hall_by
+            wing=record.wing,
+            room=c.room or "",
+            hall=c.hall or "",
+            room_by=c.room_by,
+            hall_by=c.hall_by,
+            successor=None,
         )
         for row, c in zip(_rows(draft) if draft.stored is None else draft.stored, draft.chunks, strict=True)
     ]
+    rows = with_points(rows, draft.document, draft.points)
     return corrections.corrected(
         db, record, rows, anchors.track(db, record.id), own, [a for a in loose if a not in own]
     )

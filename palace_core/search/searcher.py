@@ -26,6 +26,7 @@ from palace_core.search.query import Query
 from palace_core.search.ranking import Ranker, Scores
 from palace_core.search.shares import plugin_shares, wanted_kinds
 from palace_core.search.strength import strength_of
+from palace_core.search.successors import successors_first
 from palace_core.search.time import weigh_time
 
 ORDERS: dict[str, Order | None] = {"relevance": None, "newest": "newest", "oldest": "oldest"}
@@ -61,6 +62,8 @@ class Searcher:
             if all(hit.weak for hit in found) and (respelt := indexes.words.respelt(db, query)) != query:
                 again = self._hits(db, indexes, respelt, where, asked)
                 found = again if not found or not all(hit.weak for hit in again) else found
+            if not asked.sort and any(hit.superseded_by for hit in found):
+                found = successors_first(db, found, query, where)[: asked.limit]
             return found
 
     def _hits(self, db: Db, indexes: _Indexes, query: Query, where: Filter, asked: Asked) -> list[Hit]:

@@ -1,4 +1,4 @@
-"""Moves, renames and rewrites. Each is kept as an anchor or a rule, so that it outlives the next mine."""
+"""Moves, successions, renames and rewrites. Each is kept as an anchor or a rule, to outlive the next mine."""
 
 from bisect import bisect_right
 
@@ -22,6 +22,22 @@ def move(db: Db, name: str, room: str | None, hall: str | None) -> int:
     record, drawer = lookup.locate(db, name)
     place = {kind: place_name(given) for kind, given in (("room", room), ("hall", hall)) if given}
     return corrections.move(db, record, drawer["id"] if drawer else None, place)
+
+
+def supersede(catalog: Catalog, notes: Notes, name: str, note: Note) -> str:
+    """Return the note's id. If the wing has one with its words already, in any room, that is the note."""
+    with catalog.read() as db:
+        lookup.drawer_row(db, name)  # so that a wrong id leaves no note behind
+        known = documents.note_saying(db, note.wing, note.text)
+    key = known or notes.write([note])[0][0]
+    with catalog.write() as db:
+        (old, drawer), (new,) = lookup.locate(db, name), documents.records(db, id=key)
+        if old.id == key:
+            raise UsageError("a note cannot supersede itself. Give the id of the older one.")
+        # A note is one thought, so any of its drawers stands for all.
+        corrections.supersede(db, old, drawer["id"] if drawer and old.kind != "note" else None, key)
+        corrections.supersede(db, new, None, None)  # it may be an old note that holds again
+    return key
 
 
 def rename_room(db: Db, wing: str, old: str, new: str) -> int:
@@ -88,6 +104,9 @@ def _succeed(db: Db, record: Record, old: Drawer, note: Record, drawer: str) -> 
     if record.kind in ("note", "diary"):
         held = [each for each in anchors.anchors_in(db, record.id) if each.drawer != old.id]
         anchors.save_anchors(db, [each.model_copy(update={"document": note.id}) for each in held])
+    corrections.pass_on_succession(db, record.id, note.id)
+    if old.superseded_by:
+        corrections.supersede(db, note, None, lookup.locate(db, old.superseded_by)[0].id)
     for fact in citing:
         corrections.cite(db, fact.id, drawer)
     erase(db, target_of(db, old.id, None))

@@ -30,6 +30,8 @@ def erase_document(db: Db, record: Record, passages: bool = False) -> None:
         db, track.model_copy(update={"forgotten": True, "path": "", "room": None, "hall": None})
     )
     anchors.drop_anchors(db, [each for each in anchors.anchors_in(db, record.id) if each.use != "forget"])
+    if record.kind == "note":
+        corrections.pass_on_succession(db, record.id, None)
     documents.delete(db, [record.id])
     statements.remove(db, [record.id], erasing=True)
     shared = corrections.shared_turns(shown)
@@ -138,4 +140,4 @@ def _reworded(record: Record, pieces: Sequence[DrawerRow], texts: Iterator[str])
         elif text.strip():
             repeats[digest(text)] += 1
             drawer = drawer_id(record.id, digest(text), repeats[digest(text)])
-            yield piece._replace(id=drawer, text=text, text_hash=digest(text))
+            yield piece._replace(id=drawer, text=text, text_hash=digest(text), points=None)

@@ -32,6 +32,6 @@ def about_lost(source: str, lost: Sequence[Anchor]) -> Iterator[str]:
                 f"{source}: the passage that the fact {anchor.fact} cites is no longer there."
                 " The fact stays, and cites it again if it comes back."
             )
-        else:
+        elif not anchor.successor:  # it is only right that an outdated passage goes
             place = "/".join(filter(None, (anchor.room, anchor.hall)))
             yield f'{source}: the passage that was moved to "{place}" is no longer there.'

@@ -60,7 +60,8 @@ def enriched(
     skips: list[Skip] = []
     doing = f"to enrich {document.source}"
     for hook, ask in hooks.each("palace_enrich"):
-        if (answer := ask(doing, document=document, mode=mode)) is None or answer is document:
+        answer = None if hook.enriches_chunks else ask(doing, document=document, mode=mode, chunk=None)
+        if answer is None or answer is document:
             continue
         with blamed(hook.plugin, doing):
             changed, statements, left_out = _sorted_out(answer, document)

@@ -35,6 +35,11 @@ def settled(stated: WingConfig, name: str, palace: PalaceConfig) -> WingConfig:
     return stated.model_copy(update={"project": stated.project or name, "mask_secrets": masks})
 
 
+def with_rooms_under(config: WingConfig, subtree: str) -> WingConfig:
+    is_open = config.rooms_under is None and subtree
+    return config.model_copy(update={"rooms_under": subtree}) if is_open else config
+
+
 def _known_encoding(name: str, where: str) -> str:
     import chardet
 

@@ -111,6 +111,14 @@ class Overlap:
             file_id(n.id, theirs, index) for n in self.neighbours if (theirs := n.theirs(path)) is not None
         ]
 
+    def outermost(self) -> str:
+        """The widest part of the project that is mirrored and holds this source, so that rooms hold still."""
+        me = self._me
+        mirrored = (
+            part for each, part in self._rivals.values() if each.mirror and me.wing in (None, each.wing)
+        )
+        return min((part for part in mirrored if within(me.subtree, part)), key=len, default=me.subtree)
+
     def has_no_file(self, path: str) -> bool:
         return self._root is not None and is_gone(str(self._root / path))
 

@@ -11,7 +11,7 @@ from palace_core.catalog.database import Catalog
 from palace_core.catalog.sources import SourceRow
 from palace_core.catalog.sql import Db
 from palace_core.host.plugins import Plugins
-from palace_core.pipeline.project.config import settled, wing_config
+from palace_core.pipeline.project.config import settled, wing_config, with_rooms_under
 from palace_core.pipeline.project.exclusions import Exclusions
 from palace_core.pipeline.project.identity import Choice, Recogniser
 from palace_core.pipeline.project.mirror import Mirror
@@ -46,6 +46,8 @@ class Survey:
             self.overlap = Overlap(
                 db, self.project, self.source, self._reads, self.unread, not request.remembered
             )
+            self.config = with_rooms_under(self.config, self.overlap.outermost())
+            self.source = self.source._replace(config=self.config.model_dump_json())
             self.mirror = Mirror(db, self.overlap, self.entries, request.mode, miner.mirror)
         self.mirror.spare(failure.path for failure in report.failures)
         self.mirror.pass_over(self.reader.left_to_other_modes)
@@ -93,7 +95,7 @@ class Survey:
             format=request.format,
             asked=request.asked(db),
             mined_at="",
-            config=self.config.model_dump_json(),
+            config="",
             report="",
         )
 

@@ -1,7 +1,7 @@
 """Turns a batch of texts into hashed word n-grams, in a few passes of numpy over the whole batch.
 
 A word is a run of letters, or else a single character, so Chinese gives character n-grams.
-Any change here needs new weights: run `training/train.py`.
+Any change here needs new weights: run `training/train_tags.py`.
 """
 
 from collections.abc import Sequence

@@ -1,17 +1,19 @@
 """The `rooms` and `halls` of a project's `palace.json`, which come before every other classifier."""
 
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Generator, Sequence
 from functools import lru_cache
 from typing import TYPE_CHECKING
 
 from palace_core import Chunk, Document, PalaceError, Placement, Rule, WingConfig, hookimpl
+from palace_plugins.classifiers.threads import Opening, openings
 
 if TYPE_CHECKING:
     from pathspec import GitIgnoreSpec
 
 # Scripts in which a word's edges are not marked by spaces, as Unicode's character names begin.
 _UNSPACED = ("CJK", "HIRAGANA", "KATAKANA", "HANGUL", "IDEOGRAPHIC", "THAI", "LAO", "KHMER", "MYANMAR")
+_OPENING = 1000
 
 
 class Rules:
@@ -27,13 +29,46 @@ class Rules:
         return self._compiled(wing.halls).place(chunk) if wing.halls else None
 
 
+class Subtopics:
+    """The rules that divide a room, which must wait until the other classifiers have named it."""
+
+    def __init__(self) -> None:
+        self._compiled = lru_cache(maxsize=64)(_topics_of)
+        self._last: tuple[Document, dict[str, Opening]] | None = None
+
+    @hookimpl(wrapper=True)
+    def palace_classify_room(self, chunk: Chunk, wing: WingConfig) -> Generator[None, object, object]:
+        answer = yield
+        room = answer.name if isinstance(answer, Placement) else answer or "general"
+        if not (wing.rooms and isinstance(room, str) and (topics := self._compiled(wing.rooms, room))):
+            return answer
+        for text in self._opening(chunk):
+            if placed := topics.by_keywords(text):
+                return Placement(name=placed.name, rule=f"a topic of {room}, by the {placed.rule}")
+        return answer
+
+    def _opening(self, chunk: Chunk) -> Opening:
+        if not chunk.turns:
+            return (chunk.document.text[:_OPENING],)
+        if not (last := self._last) or last[0] is not chunk.document:
+            last = self._last = chunk.document, openings(chunk.document)
+        return last[1][chunk.turns[0].id]
+
+
+def _topics_of(rules: Sequence[Rule], room: str) -> "_RuleSet | None":
+    own = [rule.model_copy(update={"divides": None}) for rule in rules if rule.divides == room]
+    return _RuleSet(own) if own else None
+
+
 class _RuleSet:
     """The first rule whose paths match wins; failing that, the first with the most keywords."""
 
     def __init__(self, rules: Sequence[Rule]) -> None:
+        rules = [rule for rule in rules if not rule.divides]
         self._paths = [(rule, _patterns(rule)) for rule in rules if rule.paths]
-        self._keywords = [(rule, [_fold(word) for word in rule.keywords]) for rule in rules if rule.keywords]
+        self._keywords = [(rule, [fold(word) for word in rule.keywords]) for rule in rules if rule.keywords]
         self._by_path = lru_cache(maxsize=16)(self._match_path)
+        self.by_keywords = lru_cache(maxsize=16)(self._match_keywords)
 
     def place(self, chunk: Chunk) -> Placement | None:
         return self._by_path(_names(chunk.document)) or self._match_keywords(chunk.text)
@@ -52,7 +87,7 @@ class _RuleSet:
     def _match_keywords(self, text: str) -> Placement | None:
         if not self._keywords:
             return None
-        folded = _fold(text)
+        folded = fold(text)
         matches = [(rule, [w for w in words if _mentions(folded, w)]) for rule, words in self._keywords]
         rule, found = max(matches, key=lambda match: len(match[1]))
         if not found:
@@ -84,7 +119,7 @@ def _patterns(rule: Rule) -> "GitIgnoreSpec":
         ) from None
 
 
-def _fold(text: str) -> str:
+def fold(text: str) -> str:
     return " ".join(unicodedata.normalize("NFKC", text).casefold().replace("’", "'").split())
 
 

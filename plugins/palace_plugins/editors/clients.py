@@ -13,6 +13,7 @@ from typing import Any
 from palace_core import PalaceError, UsageError
 from palace_plugins.editors.config_file import ConfigFile
 
+FEW_TOOLS = ("--tools", "core")
 SERVER = "palace"
 HOOKS = {
     "SessionStart": "session-start",
@@ -81,7 +82,10 @@ def set_server(file: ConfigFile, client: Client, where: list[str] | None) -> Non
     if where is None:
         return file.put(keys, None)
     command, *start = launcher()
-    entry = {"command": command, "args": [*start, "mcp", *where, *_own_options(arguments)]}
+    entry = {
+        "command": command,
+        "args": [*start, "mcp", *where, *(_own_options(arguments) if old else FEW_TOOLS)],
+    }
     for key, value in ({"type": "stdio", **entry} if client is Client.VSCODE else entry).items():
         file.put([*keys, key], value)
     return None

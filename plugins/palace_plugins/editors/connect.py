@@ -32,7 +32,8 @@ def connect(
 ) -> None:
     """Claude Code also gets hooks, which save each session and open it with the wake-up.
 
-    All else in the client's files is kept, and running it twice changes nothing.
+    A new set-up gets the six core tools. All else in the client's files is kept,
+    and running it twice changes nothing.
     """
     if only_print and remove:
         raise UsageError(
@@ -44,7 +45,7 @@ def connect(
     files = _edited(edits, blank=True) if only_print else _written(edits, remove, quiet=as_json)
     by_hand = None
     if clients.server_file(client, reach) is None:
-        start = [] if remove else ["--", *clients.launcher(), "mcp", *where]
+        start = [] if remove else ["--", *clients.launcher(), "mcp", *where, *clients.FEW_TOOLS]
         by_hand = shlex.join(
             ["claude", "mcp", "remove" if remove else "add", "--scope", "user", clients.SERVER, *start]
         )

@@ -6,7 +6,8 @@ _READING = """
     search:search search:recall agents:wake_up rooms:status rooms:list_wings rooms:list_rooms
     rooms:get_taxonomy rooms:get_closet drawers:get_drawer drawers:list_drawers search:list_labels
     search:check_duplicate facts:kg_query facts:kg_timeline facts:kg_stats rooms:traverse rooms:find_tunnels
-    rooms:graph_stats agents:diary_read agents:list_agents agents:get_aaak_spec
+    rooms:graph_stats agents:diary_read agents:list_agents agents:get_aaak_spec summaries:decisions
+    summaries:digest summaries:experts
 """
 _ADDING = """
     drawers:add_drawer facts:kg_add facts:kg_invalidate facts:kg_supersede rooms:create_tunnel

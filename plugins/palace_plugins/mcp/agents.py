@@ -62,7 +62,7 @@ def wake_up(
     tokens: Annotated[int, Field(ge=1, le=3000)] = 170,
     aaak: bool = False,
 ) -> Woken:
-    """Who the user is, and the main current facts, decisions and preferences. Call at a session's start."""
+    """The user, the project, what holds now, and where work stopped. Call at a session's start."""
     woken = palace.wake_up(place(palace, wing)[0], tokens, aaak=aaak)
     return Woken(text=woken.text, tokens=woken.tokens)
 

@@ -11,17 +11,21 @@ from palace_plugins.mcp.tokens import Tokens
 
 Names = Annotated[Literal["palace", "mempalace"], typer.Option(help="What the tools' names start with.")]
 ReadOnly = Annotated[bool, typer.Option("--read-only", help="Hide and refuse every tool that writes.")]
+Tools = Annotated[
+    Literal["all", "core"], typer.Option(help="core offers six tools, for a fifth of the context.")
+]
 
 
-def mcp(palace: Palace, names: Names = "palace", read_only: ReadOnly = False) -> None:
+def mcp(palace: Palace, names: Names = "palace", read_only: ReadOnly = False, tools: Tools = "all") -> None:
     """An editor starts this itself; `palace connect` sets that up."""
     import anyio
 
     from palace_plugins.mcp.over_stdio import serve_stdio
+    from palace_plugins.mcp.server import Offer
 
     # Python's own handler would wait for the thread that is blocked on standard input.
     signal.signal(signal.SIGINT, signal.SIG_DFL)
-    anyio.run(serve_stdio, palace, names, read_only)
+    anyio.run(serve_stdio, palace, Offer(names, read_only, tools == "core"))
 
 
 def serve(
@@ -44,16 +48,22 @@ def serve(
     max_request_bytes: Annotated[int, typer.Option(min=1024, help="Refuse larger requests.")] = 4 * 2**20,
     names: Names = "palace",
     read_only: ReadOnly = False,
+    tools: Tools = "all",
 ) -> None:
     """Every request needs a bearer token: from $PALACE_TOKEN, $PALACE_READ_TOKEN (read-only) or a file."""
     tokens = Tokens(token_file, read_token_file)
 
     from palace_plugins.mcp.over_http import Gate, listen, security_settings
+    from palace_plugins.mcp.server import Offer
 
     listener, url = listen(host, port)
     with listener:
         security = security_settings(host, listener.getsockname()[1], allow_host or (), allow_origin or ())
         gate = Gate(
-            palace, tokens, security, prefix=names, read_only=read_only, max_request_bytes=max_request_bytes
+            palace,
+            tokens,
+            security,
+            offer=Offer(names, read_only, tools == "core"),
+            max_request_bytes=max_request_bytes,
         )
         gate.serve(listener, url)

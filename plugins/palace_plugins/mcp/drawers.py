@@ -53,6 +53,7 @@ class Preview(Reply):
     room: str
     date: str | None = None
     content_preview: str
+    superseded_by: str | None = None
 
 
 class Listed(Paged, Quoting):
@@ -66,6 +67,7 @@ class Filed(Reply):
     room: str
     hall: str
     reason: str | None = None
+    more: str | None = None
 
 
 class Deleted(Reply):
@@ -97,7 +99,7 @@ def get_drawer(
     before, after = _neighbours(reversed(passage.before))[::-1], _neighbours(passage.after)
     left_out = len(passage.before) + len(passage.after) - len(before) - len(after)
     about = drawer.model_dump(
-        exclude={"id", "text", "wing", "room", "hall", "document", "position", "labels"}
+        exclude={"id", "text", "wing", "room", "hall", "document", "position", "labels", "notable"}
     )
     about["speakers"] = ", ".join(drawer.speakers)
     return Opened(
@@ -149,7 +151,14 @@ def list_drawers(
     limit = min(limit, _LISTED)
     found = listing(limit + 1, min(offset, 2**62))
     shown = fitting(
-        Preview(drawer_id=d.id, wing=d.wing, room=d.room, date=d.date, content_preview=d.text[:200])
+        Preview(
+            drawer_id=d.id,
+            wing=d.wing,
+            room=d.room,
+            date=d.date,
+            content_preview=d.text[:200],
+            superseded_by=d.superseded_by,
+        )
         for d in found[:limit]
     )
     total: int | None = sum(
@@ -173,16 +182,22 @@ def add_drawer(
     source_file: str | None = None,
     added_by: str = "mcp",
     hall: str | None = None,
+    supersedes: str | None = None,
 ) -> Filed:
-    """Store a note word for word in a wing (project or person) and room (topic), which may be new."""
+    """Store a note word for word in a wing (project or person) and room (topic), which may be new.
+    supersedes is the id of a drawer that it replaces."""
     check_labels(source_file=source_file, added_by=added_by)
+    old = named_drawer(palace, supersedes).id if supersedes else None
     hall, source = known_hall(palace, hall), source_file or ""
     report = palace.add_all(
         [Note(text=content, wing=wing, room=room, hall=hall, source=source, author=added_by)]
     )
     # The report tells whether it was new; adding it again changes nothing, and finds its drawer.
-    drawer = palace.add(content, wing, room, hall=hall, source=source, author=added_by)
-    return _filed(drawer, None if report.added else "already_exists")
+    drawer = palace.add(content, wing, room, hall=hall, source=source, author=added_by, supersedes=old)
+    twins = [] if old or not report.added else palace.twins(drawer.id)
+    like = "; ".join(f'{twin.id}: "{clip(twin.text, 200)}"' for twin in twins)
+    hint = f"If it replaces one of these, add it again with supersedes. {like}" if twins else None
+    return _filed(drawer, None if report.added or old else "already_exists").model_copy(update={"more": hint})
 
 
 def update_drawer(

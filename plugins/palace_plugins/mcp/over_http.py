@@ -16,7 +16,7 @@ from starlette.responses import PlainTextResponse
 from starlette.types import Receive, Scope, Send
 
 from palace_core import Palace, PalaceError, UsageError
-from palace_plugins.mcp.server import build_server
+from palace_plugins.mcp.server import Offer, build_server
 from palace_plugins.mcp.tokens import Access, Tokens
 from palace_plugins.mcp.tool import log
 
@@ -34,16 +34,15 @@ class Gate:
         tokens: Tokens,
         security: TransportSecuritySettings,
         *,
-        prefix: str,
-        read_only: bool,
+        offer: Offer,
         max_request_bytes: int,
     ) -> None:
         self._tokens = tokens
-        hides_writers: Mapping[Access, bool] = {"write": read_only, "read": True}
+        hides_writers: Mapping[Access, bool] = {"write": offer.read_only, "read": True}
         # Stateless: every request shows its token, and there is no session to borrow.
         self._servers = {
             access: StreamableHTTPSessionManager(
-                build_server(palace, prefix, hidden),
+                build_server(palace, *offer._replace(read_only=hidden)),
                 json_response=True,
                 stateless=True,
                 security_settings=security,

@@ -6,11 +6,11 @@ from contextlib import redirect_stdout
 from mcp import stdio_server
 
 from palace_core import Palace
-from palace_plugins.mcp.server import build_server
+from palace_plugins.mcp.server import Offer, build_server
 
 
-async def serve_stdio(palace: Palace, prefix: str, read_only: bool) -> None:
-    server = build_server(palace, prefix, read_only)
+async def serve_stdio(palace: Palace, offer: Offer) -> None:
+    server = build_server(palace, *offer)
     async with stdio_server() as (incoming, outgoing):
         # The SDK points descriptor 1 at stderr only until it is done: leave nothing buffered for later.
         sys.stdout.flush()

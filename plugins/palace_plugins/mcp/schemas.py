@@ -20,8 +20,8 @@ class _Untitled(GenerateJsonSchema):
 
 class _Input(_Untitled):
     def default_schema(self, schema: core_schema.WithDefaultSchema) -> JsonSchemaValue:
-        """An argument that defaults to None is simply optional."""
-        if schema.get("default", ...) is not None:
+        """An argument that defaults to None, 0 or False is simply optional."""
+        if schema.get("default", ...):
             return super().default_schema(schema)
         return self.generate_inner(_not_null(schema["schema"]))
 
@@ -30,6 +30,15 @@ class _Output(_Untitled):
     def default_schema(self, schema: core_schema.WithDefaultSchema) -> JsonSchemaValue:
         """A field at its default is not sent, so one that defaults to None is never null."""
         return self.generate_inner(_not_null(schema["schema"]))
+
+    def dict_schema(self, schema: core_schema.DictSchema) -> JsonSchemaValue:
+        return {"type": "object"}
+
+    def list_schema(self, schema: core_schema.ListSchema) -> JsonSchemaValue:
+        return _bare_unless_of_records(super().list_schema(schema))
+
+    def tuple_schema(self, schema: core_schema.TupleSchema) -> JsonSchemaValue:
+        return _bare_unless_of_records(super().tuple_schema(schema))
 
     def nullable_schema(self, schema: core_schema.NullableSchema) -> JsonSchemaValue:
         inner = self.generate_inner(schema["schema"])
@@ -55,6 +64,10 @@ def output_schema(reply: type[BaseModel]) -> dict[str, Any]:
         return {key: inlined(value) for key, value in node.items()}
 
     return dict(inlined(schema))
+
+
+def _bare_unless_of_records(array: JsonSchemaValue) -> JsonSchemaValue:
+    return array if "$ref" in array.get("items", ()) else {"type": "array"}
 
 
 def _not_null(schema: core_schema.CoreSchema) -> core_schema.CoreSchema:

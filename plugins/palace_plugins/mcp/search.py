@@ -34,6 +34,7 @@ class Found(Reply):
     weak: bool = False
     older: tuple[str, ...] = ()
     newer: str | None = None
+    superseded_by: str | None = None
     similarity: float | None
 
 
@@ -192,6 +193,7 @@ def _found(hit: Hit) -> Found:
         weak=hit.weak,
         older=hit.older,
         newer=hit.newer,
+        superseded_by=hit.superseded_by,
         similarity=hit.similarity,
     )
 

@@ -42,11 +42,9 @@ class Tool:
             input_schema=input_schema(self._arguments),
             output_schema=output_schema(reply) if self._typed else None,
             annotations=types.ToolAnnotations(
-                read_only_hint=effect == "reads", destructive_hint=effect == "destroys", open_world_hint=False
-            )
-            if self._typed
-            else types.ToolAnnotations(
-                read_only_hint=effect == "reads", destructive_hint=effect == "destroys"
+                read_only_hint=effect == "reads",
+                destructive_hint=effect == "destroys" if self.writes else None,  # only a writer's is read
+                open_world_hint=False if self._typed else None,
             ),
         )
 

@@ -122,6 +122,26 @@ def timeline(
 
 
 @checked
+def decisions(palace: Palace, /, *, topic: Name | None = None, wing: Name | None = None) -> object:
+    return palace.decided(topic, 4 * PAGE_SIZE, wing=wing)
+
+
+@checked
+def digest(palace: Palace, /, *, since: Name = "7d", wing: Name | None = None) -> object:
+    return palace.digest(since, wing=wing)
+
+
+@checked
+def experts(palace: Palace, /, *, topic: Name, wing: Name | None = None) -> object:
+    return palace.experts(topic, wing=wing)
+
+
+@checked
+def wake_up(palace: Palace, /, *, wing: Name | None = None) -> object:
+    return palace.wake_up(wing)
+
+
+@checked
 def sources(palace: Palace, /) -> object:
     return {"sources": palace.sources(), "failures": palace.status().failures}
 
@@ -134,6 +154,12 @@ def move(palace: Palace, /, *, id: Name, room: Name | None = None, hall: Name | 
 @checked
 def rename_room(palace: Palace, /, *, wing: Name, old: Name, new: Name) -> object:
     return {"drawers": palace.rename_room(wing, old, new)}
+
+
+@checked
+def supersede(palace: Palace, /, *, id: Name, text: str) -> object:
+    old = palace.show(id, 0).drawer
+    return palace.add(text, old.wing, old.room, supersedes=old.id)
 
 
 @checked
@@ -155,5 +181,6 @@ def forget_fact(palace: Palace, /, *, id: Name) -> object:
     return {}
 
 
-QUESTIONS = (shelves, tunnels, search, labels, document, explain, closet, drawers, timeline, sources)
-CORRECTIONS = (move, rename_room, forget, forget_fact)
+_SUMMARIES = (closet, decisions, digest, experts, wake_up)
+QUESTIONS = (shelves, tunnels, search, labels, document, explain, drawers, timeline, sources, *_SUMMARIES)
+CORRECTIONS = (move, rename_room, supersede, forget, forget_fact)

@@ -38,7 +38,7 @@ def _place(moment: Moment) -> tuple[str, str, int]:
     """Breaks ties as each kind's listing does, so that a page is the same however many follow it."""
     drawer = moment.drawer
     if drawer and moment.kind == "decision":
-        return "", drawer.id, 0
+        return "", "", 0  # they keep the order in which they came
     return (drawer.source, drawer.document, drawer.position) if drawer else ("", "", 0)
 
 

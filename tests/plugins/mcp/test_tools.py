@@ -109,7 +109,25 @@ def test_one_client_run_calls_every_tool(call):
     assert {"name": "reviewer", "focus": "security", "wing": "wing_reviewer"} in use("list_agents")["agents"]
     assert use("list_labels")["labels"]["format"]["note"] > 0
     assert "invoices on Mondays" in use("recall", question="when do invoices go out", tokens=200)["briefing"]
+    assert "invoices on Mondays" in use("decisions", topic="invoices")["results"][0]["decision"]
+    assert "invoices on Mondays" in str(use("digest", wing="shop")["results"])
+    assert use("experts", topic="invoices")["results"] == []
     assert called == call.tools().keys()
+
+
+def test_the_core_tools_are_few_and_small_and_enough_to_keep_a_memory(connect, new_palace):
+    with new_palace() as palace, connect(palace.path, "--tools", "core") as call:
+        tools, place = call.tools(), {"wing": "shop", "room": "auth"}
+        old = call("add_drawer", content="Sessions expire after 30 minutes.", **place)["drawer_id"]
+        twin = call("add_drawer", content="Sessions expire after 60 minutes.", **place)
+        call("add_drawer", content="Sessions expire after 60 minutes.", supersedes=old, **place)
+        hits = call("search", query="sessions expire 30 minutes")["results"]
+
+        assert old in twin["more"]
+        assert [hit.get("superseded_by") for hit in hits] == [None, twin["drawer_id"]]
+        assert len(tools) == 6 and set(re.findall(r"palace_\w+", call.client.instructions)) <= tools.keys()
+        assert sum(len(t.model_dump_json(by_alias=True, exclude_none=True)) for t in tools.values()) < 5000
+        assert "Its tools are" in call.error("kg_stats")
 
 
 def test_every_tool_is_typed_and_annotated_in_a_compact_list(call):

@@ -71,3 +71,25 @@ def test_a_channel_names_the_room():
 
 def test_a_notes_source_is_not_taken_for_a_path(palace):
     assert palace.add("The office is upstairs.", "shop", source="https://example.com/a/b").room == "general"
+
+
+def test_a_subfolders_own_subfolders_are_its_rooms_until_the_whole_is_mined(palace, make_palace, project):
+    files = {
+        "docs/api/a.md": "Orders.",
+        "docs/guide/b.md": "Start.",
+        "docs/c.md": "Index.",
+        "auth/d.md": "Keys.",
+    }
+    root = committed(project(files))
+
+    def rooms(of):
+        return {drawer.source: drawer.room for drawer in of.drawers()}
+
+    palace.mine(root / "docs")
+
+    assert set(rooms(palace).values()) == {"api", "guide", "docs"}
+
+    palace.mine(root)
+    palace.mine(root / "docs")
+    (whole := make_palace()).mine(root)
+    assert rooms(palace) == rooms(whole) and set(rooms(whole).values()) == {"docs", "auth"}

@@ -359,3 +359,39 @@ def test_a_hit_shows_who_spoke_links_to_its_original_and_can_be_sorted(page, url
     expect(link).to_have_attribute("href", "https://slack.com/archives/C1/p1714564800000100")
     page.get_by_role("link", name="Newest first").click()
     expect(page.locator(".hit").first).to_contain_text("ben · ")
+
+
+def test_memory_shows_decisions_the_digest_experts_and_the_wake_up(page, url, palace, mine_chat):
+    mine_chat(
+        ("ana", "How do I rotate the signing key for sessions?"),
+        ("ben", "You should run the rotate command and then restart the session workers.", 0),
+        ("ben", "I propose that we keep sessions in Redis."),
+        ("ana", "Agreed!", 2),
+        ("ben", f"We decided to move sessions from Redis to Postgres. {MARKUP}"),
+    )
+    page.goto(url)
+    page.get_by_role("link", name="Memory").click()
+    page.get_by_role("link", name=re.compile("^Show ")).click()
+    expect(page.get_by_role("heading", name="Decided")).to_be_visible()
+    page.get_by_role("link", name="Decisions").click()
+    expect(page.locator(".reversed")).to_have_text("I propose that we keep sessions in Redis.")
+    expect(page.locator(".card").last).to_contain_text("Accepted by ana: Agreed!")
+    page.get_by_role("link", name="Experts").click()
+    page.get_by_label("Topic").fill("signing key")
+    page.keyboard.press("Enter")
+    expect(page.locator(".card strong")).to_have_text(["ben"])
+    page.get_by_role("link", name="Wake-up").click()
+    page.get_by_role("link", name="from Redis to Postgres").click()
+    expect(page.locator(".drawer[aria-current]")).to_contain_text("from Redis to Postgres")
+
+
+def test_a_drawer_is_replaced_by_a_note_and_then_says_so(page, url, palace):
+    old = palace.add("Sessions expire after one hour.", "shop", "auth")
+    page.goto(f"{url}#/document?id={old.id}")
+    button(page, "Replace drawer 1").click()
+    page.get_by_label("What holds now").fill("Sessions last a whole day.")
+    page.get_by_role("dialog").get_by_role("button", name="Replace").click()
+    page.get_by_role("link", name="Superseded by a note").click()
+    expect(page.get_by_role("article")).to_contain_text("a whole day")
+    page.goto(f"{url}#/search?q=expire")
+    expect(page.locator("a.hit")).to_contain_text(["a whole day", "superseded"])

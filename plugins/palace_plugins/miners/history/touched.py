@@ -22,7 +22,8 @@ class Touched:
             return None
         project = chunk.document.wing or wing.project or wing.wing or ""
         return Placement(
-            name=by_folder(paths[0].rpartition("/")[0], project).name, rule=f"it changed {paths[0]}"
+            name=by_folder(paths[0].rpartition("/")[0], project, wing.rooms_under).name,
+            rule=f"it changed {paths[0]}",
         )
 
 

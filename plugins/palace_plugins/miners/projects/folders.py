@@ -24,16 +24,18 @@ class Folders:
         )
         if document.turns or slug(document.channel) or not is_path:
             return None
-        return by_folder(document.source.rpartition("/")[0], wing.project or wing.wing or "")
+        return by_folder(
+            document.source.rpartition("/")[0], wing.project or wing.wing or "", wing.rooms_under
+        )
 
 
 @lru_cache(maxsize=64)
-def by_folder(path: str, project: str) -> Placement:
-    """The first folder that is more than a container, or else the innermost one."""
-    folders = path.split("/")
+def by_folder(path: str, project: str, under: str | None = None) -> Placement:
+    """The first folder below `under` that is more than a container, or else the innermost one."""
+    folders, top = path.split("/"), [part for part in (under or "").split("/") if part not in ("", ".")]
     names = [slug(folder) for folder in folders]
-    telling = (i for i, name in enumerate(names) if name and not _is_container(names, i, project))
-    chosen = next(telling, len(names) - 1)
+    below = range(len(top) if folders[: len(top)] == top else 0, len(names))
+    chosen = next((i for i in below if names[i] and not _is_container(names, i, project)), len(names) - 1)
     if not names[chosen]:
         return Placement(name="general", rule="a file at the top of the project")
     return Placement(name=names[chosen], rule=f"the folder {'/'.join(folders[: chosen + 1])}/")

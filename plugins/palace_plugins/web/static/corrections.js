@@ -1,4 +1,4 @@
-// Moving, renaming and forgetting, each behind a dialog.
+// Moving, renaming, superseding and forgetting, each behind a dialog.
 
 import { HALLS, counted, h, sentence } from "./dom.js";
 import { button, names } from "./pieces.js";
@@ -118,6 +118,17 @@ export function renameRoom(wing, old, shelves) {
   );
 }
 
+export function supersede({ id }) {
+  const fields = [
+    h("label", null, "What holds now", h("textarea", { name: "text", rows: 4, maxlength: 2500, required: true })),
+    h("p.quiet", null, "The old text stays as history. It is marked, and ranks below this note."),
+  ];
+  dialog("Replace this with a note", fields, h("button.primary", null, "Replace"), async ({ text }) => {
+    await correct("supersede", { id, text });
+    return ["The note now supersedes it."];
+  });
+}
+
 /** Asks first what would go: a drawer of a note takes the whole note with it. */
 export async function forget(target, afterDrawer) {
   const found = await correct("forget", { ...target, dry_run: true }).catch((error) => notify(sentence(error.message)));
@@ -134,7 +145,8 @@ export async function forget(target, afterDrawer) {
     h("label.choice", null, h("input", { type: "checkbox", name: "facts" }), "Erase what cites it too"),
   ];
   const dropped = found.sources.map((source) => h("p.quiet", null, `palace sync will no longer follow ${source}.`));
-  const fields = [h("p", null, warning), citing, dropped];
+  const attached = found.attached.map((source) => h("p.quiet", null, `“${source}” came with it, and stays.`));
+  const fields = [h("p", null, warning), citing, dropped, attached];
   dialog(`Forget ${what}?`, fields, h("button.danger", null, "Forget"), async ({ facts }) => {
     await correct("forget", { ...target, facts: Boolean(facts) });
     return [`Forgot ${counted(found.drawers, "drawer")}.`, (found.kind === "drawer" && afterDrawer) || href("map")];

@@ -1,6 +1,6 @@
 // A whole document, drawer by drawer, open at one of them.
 
-import { forget, move } from "./corrections.js";
+import { forget, move, supersede } from "./corrections.js";
 import { counted, h, marked, time, when } from "./dom.js";
 import { button, hallTag, heading, joined, original, roomLink, wingLink } from "./pieces.js";
 import { href } from "./server.js";
@@ -96,6 +96,9 @@ function drawerSection(reading, at) {
       "div.content",
       null,
       drawer.page && drawer.page !== before?.page && h("p.divider", null, `Page ${drawer.page}`),
+      drawer.superseded_by &&
+        drawer.superseded_by !== before?.superseded_by &&
+        h("p.divider", null, h("a", { href: href("document", { id: drawer.superseded_by }) }, "Superseded by a note")),
       content,
     ),
     h(
@@ -107,6 +110,7 @@ function drawerSection(reading, at) {
         "span.tools",
         null,
         button("Move", () => move("drawer", drawer.id, doc.wing, shelves), { "aria-label": `Move drawer ${at + 1}` }),
+        button("Replace", () => supersede(drawer), { "aria-label": `Replace drawer ${at + 1}` }),
         button("Forget", () => forget({ id: drawer.id }, afterwards), { "aria-label": `Forget drawer ${at + 1}` }),
       ),
     ),

@@ -3,6 +3,7 @@
 import { documentView } from "./document.js";
 import { h, sentence } from "./dom.js";
 import { mapView } from "./map.js";
+import { memoryView } from "./memory.js";
 import { blank } from "./pieces.js";
 import { roomView } from "./room.js";
 import { searchView } from "./search.js";
@@ -16,6 +17,7 @@ const VIEWS = new Map([
   ["search", searchView],
   ["document", documentView],
   ["room", roomView],
+  ["memory", memoryView],
   ["timeline", timelineView],
   ["sources", sourcesView],
 ]);

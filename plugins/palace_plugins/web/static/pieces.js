@@ -102,7 +102,8 @@ function excerpt({ text, highlights = [] }) {
   return [!early && "… ", tight, from + EXCERPT < points.length && " …"];
 }
 
-const remarks = ({ weak, older, newer }) => [
+const remarks = ({ weak, older, newer, superseded_by }) => [
+  superseded_by && h("em", null, "superseded"),
   weak && h("em", null, "weak match"),
   older?.length && h("em", null, "has an older one"),
   newer && h("em", null, "may be outdated"),

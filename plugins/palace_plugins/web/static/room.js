@@ -14,8 +14,8 @@ export async function roomView({ wing, room, hall, page = 1 }, { shelves, ask })
   const total = sum(here.filter((shelf) => !hall || shelf.hall === hall).map((shelf) => shelf.drawers));
   const before = (page - 1) * size;
   const range = drawers.length ? `${number(before + 1)}–${number(before + drawers.length)} of ${number(total)}` : "";
-  const line = ({ text, drawers: [id], date }) =>
-    h("li", null, h("a", { href: href("document", { id }) }, text), " ", time(date));
+  const line = ({ text, drawers: [id], date, settled }) =>
+    h("li", null, settled && h("span.quiet", null, "Settled: "), h("a", { href: href("document", { id }) }, text), " ", time(date));
   const tunnels = h("p.quiet");
   const body = h(
     "div.column",
