@@ -31,6 +31,8 @@ WIDTH, FILTERS, OWN, NEAR = 32, 96, 64, 16
 EPOCHS, BATCH, RATE, CUE_RATE = 8, 40, 0.004, 0.025
 DROP, DROP_CUES, DROP_WORDS, DROP_VECTORS = 0.2, 0.15, 0.04, 0.35
 VECTOR_SIZE, VECTOR_SCALE = 384, 8
+BY_VECTOR_ALONE = 0.25
+"""The share of sentences whose words are hidden, lest they be learnt by heart and the vector idle."""
 LEAST_SEEN, KEPT = 3, 80_000
 UNTOLD_BY_A_PASSAGE = "OAXI*"
 
@@ -114,7 +116,12 @@ class Tagger(nn.Module):
         opinion = self.vector(functional.dropout(vectors, DROP) * VECTOR_SCALE) * vectors.any(
             dim=1, keepdim=True
         )
-        own, near, at = (self.own(alone) + opinion).relu(), self.near(alone).relu(), torch.arange(count)
+        is_heard = (torch.rand(count, 1) > BY_VECTOR_ALONE) | ~vectors.any(dim=1, keepdim=True)
+        own, near, at = (
+            (self.own(alone) * is_heard + opinion).relu(),
+            self.near(alone).relu(),
+            torch.arange(count),
+        )
         runs = torch.repeat_interleave(torch.tensor([len(each.lengths) for each in batch]))
         context = [
             near[other] * ((runs[other] == runs) & (other == at + away))[:, None]
