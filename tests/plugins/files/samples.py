@@ -64,3 +64,7 @@ def docx(prologue="", **parts):
 
 def paragraph(words, more=""):
     return f"<w:p>{more}<w:r><w:t>{words}</w:t></w:r></w:p>"
+
+
+def odf(body, styles="", kind="text"):
+    return zipped({"content.xml": f"<root>{styles}<body><{kind}>{body}</{kind}></body></root>"})

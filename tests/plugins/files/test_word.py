@@ -4,7 +4,7 @@ from hypothesis import strategies as st
 
 from palace_core import PalaceError
 
-from .samples import docx, paragraph
+from .samples import docx, odf, paragraph
 
 
 def test_a_word_document_is_read_in_order_with_its_tables_and_notes(read):
@@ -82,3 +82,8 @@ def test_a_superscript_that_comes_from_a_style_is_raised(read):
 def test_rich_text_keeps_its_powers_its_code_page_and_its_notes(read):
     source = r"{\rtf1\ansi\ansicpg936 10{\super 6} \'b7\'a2\'c6\'b1{\footnote Monthly.}\par}"
     assert read("a.rtf", source)[0].text.split() == ["10⁶", "发票", "Monthly."]
+
+
+def test_code_in_an_odt_keeps_its_indentation(read):
+    text = read("a.odt", odf('<p>\n def f():</p><p><s c="4"/>return 1</p>'))[0].text
+    assert text == "def f():\n\n    return 1\n"

@@ -24,6 +24,7 @@ _UNSEEN = {
 _CHARACTERS = {"tab": "\t", "line-break": "\n"}
 _WHITE = re.compile(r"[ \t\r\n]+")
 _MAX_ANCESTORS = 20
+_TYPED_SPACE = "\x1f"  # white space that XML cannot hold
 
 Block = tuple[str, int | None]
 """Its text, and its level if it is a heading."""
@@ -112,14 +113,19 @@ class OpenText:
         return f"{level.get('num-prefix', '')}{figures}{level.get('num-suffix', '')}".strip() + " "
 
     def _line(self, paragraph: Element) -> str:
-        return runs.joined(self._pieces(paragraph, runs.PLAIN, "")).strip(" ")
+        return (
+            runs.joined(self._pieces(paragraph, runs.PLAIN, ""))
+            .strip(" ")
+            .replace(_TYPED_SPACE, " ")
+            .rstrip(" ")
+        )
 
     def _pieces(self, holder: Element, look: runs.Look, font: str) -> Iterator[runs.Piece]:
         look, font = self._look(holder.get("style-name", ""), look, font)
         yield _spaced(holder.text, font), look
         for child in holder:
             if child.tag == "s":
-                yield " " * min(number(child.get("c"), 1), 80), look
+                yield _TYPED_SPACE * min(number(child.get("c"), 1), 80), look
             elif child.tag == "ruby-text":
                 self._package.extract.left_out[READINGS] += 1
             elif (text := self._inset(child)) is not None:
