@@ -7,13 +7,16 @@ from functools import lru_cache
 
 BUILT_IN = {
     1: "0", 2: "0.00", 3: "#,##0", 4: "#,##0.00", 9: "0%", 10: "0.00%", 22: "ymd h:mm", 37: "#,##0",
-    38: "#,##0", 39: "#,##0.00", 40: "#,##0.00", 45: "h:mm:ss", 46: "[h]:mm:ss", 47: "h:mm:ss",
+    38: "#,##0", 39: "#,##0.00", 40: "#,##0.00", 45: "h:mm:ss", 46: "[h]:mm:ss", 47: "mm:ss.0",
     # Those from 27 up are the dates and times of Chinese, Japanese and Korean.
     **dict.fromkeys((14, 15, 16, 17, *range(27, 32), 36, *range(50, 55), 57, 58), "ymd"),
     **dict.fromkeys((18, 20, 32, 34, 55), "h:mm"),
     **dict.fromkeys((19, 21, 33, 35, 56), "h:mm:ss"),
 }  # fmt: skip
 _TOKEN = re.compile(r'"[^"]*"|\\.|[_*].|\[[^\]]*\]|General|[eE][+-]|.', re.S | re.I)
+_ELAPSED = re.compile(r"\[(?:h+|m+|(s+))\]", re.I)
+_CALENDAR = re.compile(r"[ymdhs]|aaa|^[^0#?]*[eg][^0#?]*$")  # `aaa` is a weekday, and `ge` an era's year
+_DECIMALS = re.compile(r"(?<=\.)0{1,6}")
 _EXACT = Context(prec=400, rounding=ROUND_HALF_UP)
 _DAY = 86400
 
@@ -27,9 +30,9 @@ def shown(stored: str, code: str, from_1904: bool = False) -> str:
         positive, *others = _sections(code)
         tokens = others[0] if value < 0 and others and others[0] else positive
         marks = "".join(token for token in tokens if len(token) == 1).lower()
-        if any(token.lower() in ("[h]", "[hh]", "[m]", "[mm]") for token in tokens):
-            return _clock(round(value * _DAY), "s" in marks)
-        if any(mark in marks for mark in "ymdhs"):
+        if elapsed := next(filter(None, map(_ELAPSED.fullmatch, tokens)), None):
+            return _clock(_seconds(value, marks), "s" in marks or bool(elapsed[1]))
+        if _CALENDAR.search(marks):
             return _moment(value, marks, from_1904)
         is_special = "/" in marks or any(token.lower() in ("e+", "e-") for token in tokens)
         return f"{value:f}" if is_special else _number(value, tokens, has_sign=tokens is positive)
@@ -49,21 +52,27 @@ def _sections(code: str) -> list[list[str]]:
     return sections
 
 
+def _seconds(days: Decimal, marks: str) -> Decimal:
+    decimals = _DECIMALS.search(marks)
+    return _EXACT.quantize(days * _DAY, Decimal(1).scaleb(-len(decimals[0]) if decimals else 0))
+
+
 def _moment(days: Decimal, marks: str, from_1904: bool) -> str:
-    seconds = round(days * _DAY)
+    seconds = _seconds(days, marks)
+    of_day = (seconds % _DAY + _DAY) % _DAY
     has_time = "h" in marks or "s" in marks
     if has_time and "y" not in marks and "d" not in marks:
-        return _clock(seconds % _DAY, "s" in marks)
+        return _clock(of_day, "s" in marks)
     # Excel counts a 29 February 1900 that never was.
     start = datetime(1904, 1, 1) if from_1904 else datetime(1899, 12, 30 + (days < 60))
-    day = (start + timedelta(seconds=seconds)).date().isoformat()
-    return f"{day} {_clock(seconds % _DAY, 's' in marks)}" if has_time else day
+    day = (start + timedelta(seconds=float(seconds))).date().isoformat()
+    return f"{day} {_clock(of_day, 's' in marks)}" if has_time else day
 
 
-def _clock(seconds: int, with_seconds: bool) -> str:
+def _clock(seconds: Decimal, with_seconds: bool) -> str:
     minutes, rest = divmod(abs(seconds), 60)
     return f"{'-' * (seconds < 0)}{minutes // 60:02}:{minutes % 60:02}" + (
-        f":{rest:02}" if with_seconds else ""
+        f":{'0' * (rest < 10)}{rest:f}" if with_seconds else ""
     )
 
 
