@@ -68,3 +68,18 @@ def paragraph(words, more=""):
 
 def odf(body, styles="", kind="text"):
     return zipped({"content.xml": f"<root>{styles}<body><{kind}>{body}</{kind}></body></root>"})
+
+
+def links(**parts):
+    each = (f'<link Id="{kind}" Type="/{kind}" Target="{part}"/>' for kind, part in parts.items())
+    return f"<links>{''.join(each)}</links>"
+
+
+def pptx(shape):
+    return zipped(
+        {
+            "ppt/presentation.xml": '<deck><sldIdLst><sldId id="slide"/></sldIdLst></deck>',
+            "ppt/_rels/presentation.xml.rels": links(slide="1.xml"),
+            "ppt/1.xml": f"<sld><cSld><spTree>{shape}</spTree></cSld></sld>",
+        }
+    )

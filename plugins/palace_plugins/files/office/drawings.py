@@ -81,8 +81,7 @@ def texts(element: Element, package: Package, part: str) -> Iterator[str]:
         case "txBody" | "rich":
             yield body_text(element)
         case "tbl":
-            cells = (row.findall("tc") for row in element.findall("tr"))
-            yield runs.table((body_text(cell.find("txBody")) for cell in row) for row in cells)
+            yield runs.table(map(_cell, row.findall("tc")) for row in element.findall("tr"))
         case "relIds":
             yield _diagram(package.xml(package.target(part, element.get("dm"))))
         case "chart":
@@ -96,6 +95,10 @@ def texts(element: Element, package: Package, part: str) -> Iterator[str]:
         case _:
             for child in element:
                 yield from texts(child, package, part)
+
+
+def _cell(cell: Element) -> str | None:
+    return body_text(cell.find("txBody")) or (None if cell.get("vMerge") in ("1", "true") else "")
 
 
 def alt_text(properties: Element | None) -> str:

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator
 from xml.etree.ElementTree import Element
 
 from palace_plugins.files import mathml, notation
+from palace_plugins.files.grid import Grid
 from palace_plugins.files.numerals import numeral
 from palace_plugins.files.office import runs
 from palace_plugins.files.office.package import Package, beside, number
@@ -24,6 +25,7 @@ _UNSEEN = {
 _CHARACTERS = {"tab": "\t", "line-break": "\n"}
 _WHITE = re.compile(r"[ \t\r\n]+")
 _MAX_ANCESTORS = 20
+_MOST_REPEATS = 64
 _TYPED_SPACE = "\x1f"  # white space that XML cannot hold
 
 Block = tuple[str, int | None]
@@ -66,11 +68,29 @@ class OpenText:
             elif child.tag == "desc" and (child.text or "").strip() != "formula":
                 yield child.text or "", None
             elif child.tag == "table":
-                yield runs.table(map(self.text, row) for row in rows_of(child)), None
+                yield runs.table(self._rows(child)), None
             elif (text := self._inset(child)) is not None:
                 yield text, None
             elif child.tag not in _UNSEEN and not child.tag.endswith("-source"):
                 yield from self.blocks(child)
+
+    def _rows(self, table: Element) -> Iterator[list[str]]:
+        """Not every program writes the cells that a merged one covers."""
+        grid = Grid(self._package.extract)
+        for row in rows_of(table):
+            grid.next_row()
+            cells, covered = grid.covered(), []
+            for cell in row:
+                text = self.text(cell)
+                if cell.tag == "covered-table-cell":
+                    covered += [text] if text else []
+                    continue
+                high, wide = (number(cell.get(f"number-{way}-spanned"), 1) for way in ("rows", "columns"))
+                for _ in range(max(min(number(cell.get("number-columns-repeated"), 1), _MOST_REPEATS), 1)):
+                    self._package.extract.spend(len(text))
+                    grid.place(text, high, wide)
+                    cells += [text, *grid.covered()]
+            yield cells + covered
 
     def _list(self, items: Element, style: str = "", depth: int = 1) -> Iterator[Block]:
         if depth == 1:

@@ -5,6 +5,7 @@ from itertools import groupby
 from typing import NamedTuple
 
 from palace_plugins.files import notation
+from palace_plugins.files.grid import LONGEST_REPEATED
 
 
 class Look(NamedTuple):
@@ -27,7 +28,11 @@ def joined(pieces: Iterable[Piece]) -> str:
     return "".join(text)
 
 
-def table(rows: Iterable[Iterable[str]]) -> str:
-    """A line for each row, however many paragraphs its cells have."""
-    lines = (" | ".join(" ".join(cell.split()) for cell in row) for row in rows)
+def table(rows: Iterable[Iterable[str | None]]) -> str:
+    """A line for each row, however many paragraphs its cells have. None is merged with the cell above."""
+    lines, above = [], dict[int, str]()
+    for row in rows:
+        cells = [above.get(at, "") if cell is None else " ".join(cell.split()) for at, cell in enumerate(row)]
+        above = {at: cell for at, cell in enumerate(cells) if len(cell) < LONGEST_REPEATED}
+        lines.append(" | ".join(cells))
     return "\n".join(line.rstrip(" |") for line in lines if line.strip(" |"))

@@ -15,6 +15,7 @@ BLOCKS = ("p", "tbl", "altChunk", "AlternateContent", "oMathPara")
 _CHARACTERS = {"tab": "\t", "ptab": "\t", "br": "\n", "cr": "\n", "noBreakHyphen": "-"}
 _UNSEEN = {"pPr", "rPr", "sdtPr", "del", "moveFrom"}
 _SHIFTS = {"superscript": 1, "subscript": -1}
+_MOST_COLUMNS = 63
 _OFF = ("0", "false", "off")
 _CHUNK = "a part of a Word document in another format; open it in Word and save it"
 
@@ -62,7 +63,7 @@ class WordText:
     def _other_blocks(self, element: Element) -> Iterator[Block]:
         if element.tag == "tbl":
             rows = (row for row in _held(element, "tr") if row.find("trPr/del") is None)
-            yield runs.table(map(self.text, _held(row, "tc")) for row in rows), None
+            yield runs.table(map(self._cells, rows)), None
         elif element.tag == "altChunk":
             part = self._package.target(self._part, element.get("id"))
             yield drawings.embedded(self._package, part, _CHUNK), None
@@ -70,6 +71,13 @@ class WordText:
             yield equation(element), None
         elif element.tag not in _UNSEEN and len(element):
             yield from self.blocks(drawings.chosen(element) if element.tag == "AlternateContent" else element)
+
+    def _cells(self, row: Element) -> Iterator[str | None]:
+        yield from [""] * min(number(value_of(row, "trPr/gridBefore")), _MOST_COLUMNS)
+        for cell in _held(row, "tc"):
+            merge = cell.find("tcPr/vMerge")
+            yield self.text(cell) or ("" if merge is None or merge.get("val") == "restart" else None)
+            yield from [""] * (min(number(value_of(cell, "tcPr/gridSpan")), _MOST_COLUMNS) - 1)
 
     def _pieces(self, holder: Element, look: runs.Look, font: str = "") -> Iterator[runs.Piece]:
         for child in holder:

@@ -20,6 +20,8 @@ class Layout:
         """The ids of the tags to leave out. A name alone proves nothing: a café has a menu too."""
         self.data_rows: set[int] = set()
         """Of the rows to read as one line. Any other row only lays out a page."""
+        self.short_rows: set[int] = set()
+        """Of the rows that would be such, if they had a second cell."""
         plain: dict[int, int] = defaultdict(int)
         linked: dict[int, int] = defaultdict(int)
         holds_content, holds_page = set[int](), set[int]()
@@ -39,8 +41,9 @@ class Layout:
             is_long = node.name == "td" and plain[own] > _LONGEST_CELL
             if own in holds_page or node.name in _NOT_IN_DATA or is_long:
                 holds_page.add(parent)
-            elif node.name == "tr" and len(node.find_all(("td", "th"), recursive=False, limit=2)) > 1:
-                self.data_rows.add(own)
+            elif node.name == "tr":
+                is_short = len(node.find_all(("td", "th"), recursive=False, limit=2)) < 2
+                (self.short_rows if is_short else self.data_rows).add(own)
             plain[parent] += plain[own]
             linked[parent] += linked[own]
 

@@ -1,10 +1,12 @@
 """Walks a page's tags, and adds its blocks of text to an extract."""
 
 import re
+from collections import defaultdict
 
 from bs4 import BeautifulSoup, Tag
 from bs4.element import CData, PageElement, PreformattedString
 
+from palace_plugins.files.grid import Grid
 from palace_plugins.files.numerals import numeral
 from palace_plugins.files.outline import READINGS, Extract, Outline
 from palace_plugins.files.web.formulas import formulas
@@ -26,6 +28,7 @@ _SPACE = re.compile(r"[ \t\n\f]+")
 _DROP_CAP = re.compile(r"drop.?cap|first.?letter", re.I)
 _UNSHOWN_INPUTS = ("hidden", "password", "file", "image", "color", "range", "submit", "reset", "button")
 _MOST_LOOKS = 8
+_ALL_ROWS = 65534
 
 
 class Page:
@@ -36,6 +39,8 @@ class Page:
         self._pieces: list[str] = []
         self._open_looks: list[tuple[Tag, Look, int]] = []
         self._counts: dict[int, int] = {}
+        self._grids: dict[int, Grid] = defaultdict(lambda: Grid(extract))
+        self._cell_starts: dict[int, int] = {}
         self._label = self._title = self._chapter = ""
         self._line: int | None = None
         self._level = self._preformatted = self._rows = 0
@@ -90,6 +95,10 @@ class Page:
         self._pieces.append("" if self._is_initial else text)
 
     def _open(self, tag: Tag) -> None:
+        if tag.name == "tr" and self._grids[id(tag.parent)].next_row() and id(tag) in self._layout.short_rows:
+            self._layout.data_rows.add(id(tag))
+        if grid := self._grid_of(tag):
+            self._pieces += [f" | {text}" for text in grid.covered()]
         if self._is_block(tag):
             self._flush()
             self._line = tag.sourceline if self._has_lines else None
@@ -98,6 +107,8 @@ class Page:
         else:
             self._separate(tag)
         self._rows += id(tag) in self._layout.data_rows
+        if grid:
+            self._cell_starts[id(tag)] = len(self._pieces)
         if tag.name == "li":
             self._label = self._number(tag)
         elif len(self._open_looks) < _MOST_LOOKS and (look := self._looks.of(tag)):
@@ -107,6 +118,12 @@ class Page:
         self._rows -= id(tag) in self._layout.data_rows
         if self._open_looks and self._open_looks[-1][0] is tag:
             self._apply(*self._open_looks.pop()[1:])
+        if grid := self._grid_of(tag):
+            text = "".join(self._pieces[self._cell_starts.pop(id(tag)) :])
+            grid.place(text, _integer(tag, "rowspan", 1) or _ALL_ROWS, max(_integer(tag, "colspan", 1), 1))
+        elif id(tag) in self._layout.data_rows:
+            last = "".join(f" | {text}" for text in self._grids[id(tag.parent)].covered())
+            self._pieces.append(last.rstrip(" |"))
         if _is_drop_cap(tag):
             self._is_initial = True
         elif self._is_block(tag):
@@ -115,6 +132,10 @@ class Page:
             self._preformatted -= tag.name in ("pre", "textarea")
         elif tag.name in _BLOCKS or _SEPARATORS.get(tag.name) == " ":
             self._write(" ")
+
+    def _grid_of(self, cell: Tag) -> Grid | None:
+        row = cell.parent if cell.name in ("td", "th") else None
+        return self._grids[id(row.parent)] if row and id(row) in self._layout.data_rows else None
 
     def _is_block(self, tag: Tag) -> bool:
         is_joined = self._is_initial and tag.name in ("p", "div")

@@ -19,6 +19,7 @@ _ENDED_BY = {
     **dict.fromkeys(("td", "th"), ("p", "td", "th")),
     **dict.fromkeys(("dt", "dd"), ("p", "dt", "dd")),
     "tr": ("p", "td", "th", "tr"),
+    **dict.fromkeys(("tbody", "tfoot"), ("p", "td", "th", "tr", "thead", "tbody")),
     "li": ("p", "li"),
     "option": ("option",),
     **dict.fromkeys(("rt", "rp", "rb"), ("rt", "rp", "rb")),
