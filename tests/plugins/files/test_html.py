@@ -59,3 +59,18 @@ def test_a_page_saved_as_one_file_is_unpacked(read):
         "charset=utf-8\nContent-Transfer-Encoding: quoted-printable\n\n<p>Caf=C3=A9 o=\npen</p>\n--b--\n"
     )
     assert read("a.mht", saved)[0].text == "Café open\n"
+
+
+@pytest.mark.parametrize(
+    ("markup", "seen"),
+    [
+        ("<input type=checkbox checked>Paid <input type=checkbox>Sent", "☒ Paid ☐ Sent"),
+        ("<input type=checkbox id=menu-toggle>Words", "Words"),
+        ("<select><option>Red<option selected>Blue</select>paint", "☐ Red\n☒ Blue paint"),
+        ("<select><option>Red<option>Blue</select>", "☒ Red\n☐ Blue"),
+        ("<select><option><option>Red</select>", "☐ Red"),
+        ("<select multiple><option>Red<option>Blue</select>", "☐ Red\n☐ Blue"),
+    ],
+)
+def test_a_form_shows_what_is_chosen_and_what_is_not(read, markup, seen):
+    assert read("a.html", markup)[0].text == f"{seen}\n"

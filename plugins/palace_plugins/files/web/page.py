@@ -21,11 +21,12 @@ _BLOCKS = {
 }  # fmt: skip
 _SEPARATORS = {
     **dict.fromkeys(("br", "li", "tr", "dt", "dd", "option", "legend"), "\n"),
-    **dict.fromkeys(("button", "label", "text"), " "),
+    **dict.fromkeys(("button", "label", "select", "text"), " "),
     **dict.fromkeys(("td", "th"), " | "),
 }
 _SPACE = re.compile(r"[ \t\n\f]+")
 _DROP_CAP = re.compile(r"drop.?cap|first.?letter", re.I)
+_SWITCH = re.compile(r"toggle|menu|nav|drawer|sidebar|dropdown", re.I)
 _UNSHOWN_INPUTS = ("hidden", "password", "file", "image", "color", "range", "submit", "reset", "button")
 _MOST_LOOKS = 8
 _ALL_ROWS = 65534
@@ -40,6 +41,7 @@ class Page:
         self._open_looks: list[tuple[Tag, Look, int]] = []
         self._counts: dict[int, int] = {}
         self._grids: dict[int, Grid] = defaultdict(lambda: Grid(extract))
+        self._marks: dict[int, str] = {}
         self._cell_starts: dict[int, int] = {}
         self._label = self._title = self._chapter = ""
         self._line: int | None = None
@@ -109,7 +111,11 @@ class Page:
         self._rows += id(tag) in self._layout.data_rows
         if grid:
             self._cell_starts[id(tag)] = len(self._pieces)
-        if tag.name == "li":
+        if tag.name == "select":
+            self._marks |= _marks(tag)
+        elif tag.name == "option":
+            self._label += self._marks.get(id(tag), "")
+        elif tag.name == "li":
             self._label = self._number(tag)
         elif len(self._open_looks) < _MOST_LOOKS and (look := self._looks.of(tag)):
             self._open_looks.append((tag, look, len(self._pieces)))
@@ -118,6 +124,8 @@ class Page:
         self._rows -= id(tag) in self._layout.data_rows
         if self._open_looks and self._open_looks[-1][0] is tag:
             self._apply(*self._open_looks.pop()[1:])
+        if tag.name == "option" and self._label:  # it has no text
+            self._label = ""
         if grid := self._grid_of(tag):
             text = "".join(self._pieces[self._cell_starts.pop(id(tag)) :])
             grid.place(text, _integer(tag, "rowspan", 1) or _ALL_ROWS, max(_integer(tag, "colspan", 1), 1))
@@ -192,10 +200,20 @@ def _is_drop_cap(tag: Tag) -> bool:
 
 def _shown_in(field: Tag) -> str:
     kind = str(field.get("type", "")).lower()
-    if kind in ("checkbox", "radio"):  # one that is only a switch for a style has no name
-        is_content = field.has_attr("name") or field.has_attr("disabled") or field.has_attr("checked")
+    if kind in ("checkbox", "radio"):  # one may only be a switch for a style
+        is_switch = _SWITCH.search(f"{field.get('id')} {field.get('class')}")
+        is_content = not is_switch or any(map(field.has_attr, ("name", "disabled", "checked")))
         return (" ☒ " if field.has_attr("checked") else " ☐ ") if is_content else ""
     return "" if kind in _UNSHOWN_INPUTS else f" {field.get('value', '')} "
+
+
+def _marks(select: Tag) -> dict[int, str]:
+    """For each option. A drop-down list that names no choice shows its first."""
+    options = select.find_all("option")
+    chosen = {id(option) for option in options if option.has_attr("selected")}
+    if not chosen and not select.has_attr("multiple") and _integer(select, "size", 1) < 2:
+        chosen = set(map(id, options[:1]))
+    return {id(option): "☒ " if id(option) in chosen else "☐ " for option in options}
 
 
 def _integer(tag: Tag, name: str, default: int) -> int:
