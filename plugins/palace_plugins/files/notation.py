@@ -60,6 +60,14 @@ def struck(text: str) -> str:
     return f"{before}~~{core}~~{after}" if core else text
 
 
+def hidden(text: str) -> str:
+    """Kept for a search, and set off from what a reader sees. Padding without a word is dropped."""
+    before, core, after = text.partition(text.strip()) if text.strip() else (text, "", "")
+    if not any(map(str.isalnum, core)):
+        return before + after
+    return f"{before or ' '}[hidden: {core}]{after or ' '}"
+
+
 def fraction(above: str, below: str) -> str:
     return apart(f"{grouped(above)}/{grouped(below)}")
 

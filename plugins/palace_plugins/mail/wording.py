@@ -10,6 +10,7 @@ ENCRYPTED = "encrypted mail; save it decrypted from your mail program, and mine 
 SIGNATURE = "a mail's digital signature"
 _MAX_QUOTE_DEPTH = 50
 _OPENS, _CLOSES = "palacequoteopens", "palacequotecloses"
+_EDGE = re.compile(rf"(?:\[hidden: |~~){{0,2}}({_OPENS}|{_CLOSES})(?:\]|~~){{0,2}}")
 _BLOCKQUOTE = re.compile(rb"<(/?)blockquote\b[^<>]*>", re.IGNORECASE)
 _TITLE = re.compile(rb"<title\b[^<>]*>[^<]*</title>", re.IGNORECASE)
 _ARMOUR = re.compile(r"-----(BEGIN|END) PGP (SIGNED MESSAGE|SIGNATURE|MESSAGE)-----")
@@ -64,7 +65,7 @@ def html_text(host: Entry, markup: bytes) -> str:
         raise PalaceError(failure.reason.partition(";")[0] + "; save the mail as text, and mine that")
     text = "\n".join(item.text for item in parsed if isinstance(item, Document))
     lines, depth = [], 0
-    for piece in re.split(f"({_OPENS}|{_CLOSES})", text):
+    for piece in _EDGE.split(text):
         if piece in (_OPENS, _CLOSES):
             depth = depth + 1 if piece == _OPENS else max(0, depth - 1)
         elif piece.strip():

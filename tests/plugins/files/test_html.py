@@ -74,3 +74,20 @@ def test_a_page_saved_as_one_file_is_unpacked(read):
 )
 def test_a_form_shows_what_is_chosen_and_what_is_not(read, markup, seen):
     assert read("a.html", markup)[0].text == f"{seen}\n"
+
+
+@pytest.mark.parametrize(
+    ("markup", "seen"),
+    [
+        ("a<span hidden>b</span>c", "a [hidden: b] c"),
+        ('<div style="display: none"><p>a<p hidden>b</div>c', "[hidden: a]\n\n[hidden: b]\n\nc"),
+        ("<style>.h{display:none}</style>a<b class=h>b</b>", "a [hidden: b]"),
+        ("<style>@media print{p{top:0}.h{display:none}}</style><p class=h>a", "a"),
+        ("<style>.t{display:none}.t.on{display:block}</style><p class='t on'>a", "a"),
+        ("<table><tr hidden><td>a<td>b</table>", "[hidden: a] | [hidden: b]"),
+        ("<table hidden><tr><td>a<td>b</table>", "[hidden: a | b]"),
+        ("<body hidden>a<i hidden>&zwnj;</i>", "a"),
+    ],
+)
+def test_hidden_text_is_kept_and_set_apart(read, markup, seen):
+    assert read("a.html", markup)[0].text == f"{seen}\n"

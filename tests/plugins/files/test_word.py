@@ -87,3 +87,13 @@ def test_rich_text_keeps_its_powers_its_code_page_and_its_notes(read):
 def test_code_in_an_odt_keeps_its_indentation(read):
     text = read("a.odt", odf('<p>\n def f():</p><p><s c="4"/>return 1</p>'))[0].text
     assert text == "def f():\n\n    return 1\n"
+
+
+def test_hidden_text_is_kept_and_set_apart(read):
+    body = "<p><r><t>a</t></r><r><rPr><vanish/></rPr><t>b</t></r><r><t>c</t></r></p>"
+    body += paragraph("d", '<pPr><pStyle val="Note"/></pPr>')
+    word = docx(document=body, styles='<style styleId="Note"><rPr><vanish/></rPr></style>')
+    style = '<style name="T"><text-properties display="none"/></style>'
+    odt = odf('<p>a<span style-name="T">b</span>c</p><p style-name="T">d</p>', style)
+    for parsed in (read("a.docx", word), read("a.odt", odt)):
+        assert " ".join(parsed[0].text.split()) == "a [hidden: b] c [hidden: d]"

@@ -193,6 +193,8 @@ class OpenText:
             look = look._replace(shift=0 if is_level else -1 if lift.startswith(("sub", "-")) else 1)
         if strike := settings.get("text-line-through-style"):
             look = look._replace(struck=strike != "none")
+        if display := settings.get("display"):
+            look = look._replace(hidden=display == "none")
         return look, settings.get("font-name", font)
 
 

@@ -1,4 +1,4 @@
-"""Text in pieces, each with a look that carries meaning: raised, lowered or struck out."""
+"""Text in pieces, each with a look that carries meaning: raised, lowered, struck out or hidden."""
 
 from collections.abc import Iterable
 from itertools import groupby
@@ -12,6 +12,7 @@ class Look(NamedTuple):
     shift: int = 0
     """1 for raised, -1 for lowered."""
     struck: bool = False
+    hidden: bool = False
 
 
 PLAIN = Look()
@@ -24,7 +25,8 @@ def joined(pieces: Iterable[Piece]) -> str:
     for look, alike in groupby((piece for piece in pieces if piece[0]), key=lambda piece: piece[1]):
         words = "".join(words for words, _ in alike)
         words = (notation.raised if look.shift > 0 else notation.lowered)(words) if look.shift else words
-        text.append(notation.struck(words) if look.struck else words)
+        words = notation.struck(words) if look.struck else words
+        text.append(notation.hidden(words) if look.hidden else words)
     return "".join(text)
 
 

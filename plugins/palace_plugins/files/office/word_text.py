@@ -50,7 +50,7 @@ class WordText:
             if element.tag != "p":
                 yield from self._other_blocks(element)
                 continue
-            text = initial + runs.joined(self._pieces(element, runs.PLAIN))
+            text = initial + runs.joined(self._pieces(element, self._look_of_style(element)))
             frame, is_deleted = element.find("pPr/framePr"), element.find("pPr/rPr/del") is not None
             # A drop cap has a paragraph of its own, and so has what stood before a deleted paragraph mark.
             if is_deleted or (frame is not None and frame.get("dropCap", "none") != "none"):
@@ -85,7 +85,7 @@ class WordText:
             if tag == "t":
                 yield as_drawn(child.text or "", font) if font else child.text or "", look
             elif tag == "r":
-                yield from self._pieces(child, *self._look(child.find("rPr")))
+                yield from self._pieces(child, *self._look(child.find("rPr"), look))
             elif tag == "sym":
                 yield _symbol(child), look
             elif tag == "rt":
@@ -130,22 +130,33 @@ class WordText:
                 )
         return _CHARACTERS.get(element.tag)
 
-    def _look(self, settings: Element | None) -> tuple[runs.Look, str]:
+    def _look_of_style(self, paragraph: Element) -> runs.Look:
+        style = value_of(paragraph, "pPr/pStyle")
+        strike, vanish = (self._styles.inherited(style, f"rPr/{name}") for name in ("strike", "vanish"))
+        return runs.Look(0, _is_on(strike), _is_on(vanish))
+
+    def _look(self, settings: Element | None, around: runs.Look) -> tuple[runs.Look, str]:
         """How a run looks, and its font if that is one of symbols."""
         if settings is None:
-            return runs.PLAIN, ""
-        shift, fonts, *strikes = (
-            self._styles.of_run(settings, name) for name in ("vertAlign", "rFonts", "strike", "dstrike")
+            return around, ""
+        shift, fonts, strike, double, vanish = (
+            self._styles.of_run(settings, name)
+            for name in ("vertAlign", "rFonts", "strike", "dstrike", "vanish")
         )
         # Some raise a number by hand, in half points.
         lift = number(value_of(settings, "position"))
         by_hand = 0 if abs(lift) < 4 or not 0 < number(value_of(settings, "sz")) <= 18 else lift // abs(lift)
         look = runs.Look(
             by_hand if shift is None else _SHIFTS.get(shift.get("val", ""), 0),
-            any(strike is not None and strike.get("val") not in _OFF for strike in strikes),
+            _is_on(strike, around.struck) or _is_on(double),
+            _is_on(vanish, around.hidden),
         )
         font = "" if fonts is None else fonts.get("ascii") or fonts.get("hAnsi", "")
         return look, font if font and is_symbol_font(font) else ""
+
+
+def _is_on(setting: Element | None, default: bool = False) -> bool:
+    return default if setting is None else setting.get("val") not in _OFF
 
 
 def _held(holder: Element, tag: str) -> Iterator[Element]:

@@ -20,6 +20,9 @@ _BY_STYLE: dict[re.Pattern[str], Look] = {
     re.compile(r"vertical-align\s*:\s*sub", re.I): notation.lowered,
     re.compile(r"text-decoration(?:-line)?\s*:[\w ]{0,30}line-through", re.I): notation.struck,
 }
+_HIDES = re.compile(r"(?<![\w-])(?:display\s*:\s*none|visibility\s*:\s*hidden)", re.I)
+_SHOWS = re.compile(r"(?<![\w-])(?:display\s*:\s*+(?!none)|visibility\s*:\s*visible)", re.I)
+_CLASS = re.compile(r"\.([\w-]+)")
 _FONT = re.compile(r"font-family\s*:([^;,]{1,40})", re.I)
 _CLASS_ALONE = re.compile(r"(?:span)?\.([\w-]+)")
 
@@ -27,8 +30,26 @@ _CLASS_ALONE = re.compile(r"(?:span)?\.([\w-]+)")
 class Looks:
     def __init__(self, *sheets: str) -> None:
         self._by_class = {name: look for sheet in sheets for name, look in _by_class(sheet).items()}
+        self._hiding = _hiding_classes("\n".join(sheets))
+
+    def hides(self, tag: Tag) -> bool:
+        style = str(tag.get("style", ""))
+        is_hidden = tag.has_attr("hidden") or not self._hiding.isdisjoint(tag.get_attribute_list("class"))
+        if not (_HIDES.search(style) or (is_hidden and not _SHOWS.search(style))):
+            return False
+        # A page may hide until its script has run, and MathML behind a picture of the same formula.
+        return tag.name not in ("html", "body") and not tag.find("math", recursive=False)
 
     def of(self, tag: Tag) -> Look | None:
+        # A row's look goes to each of its cells, so that the bars between them stay outside it.
+        row = tag.parent if tag.name in ("td", "th") and tag.parent and tag.parent.name == "tr" else None
+        return None if tag.name == "tr" else self._own(tag) or (self._own(row) if row else None)
+
+    def _own(self, tag: Tag) -> Look | None:
+        if not tag.attrs:
+            return _BY_TAG.get(tag.name)
+        if self.hides(tag):
+            return notation.hidden
         if tag.name in _BY_TAG or tag.name not in ("span", "font", "a", "i", "small"):
             return _BY_TAG.get(tag.name)
         style, classes = str(tag.get("style", "")), tag.get_attribute_list("class")
@@ -53,8 +74,24 @@ def _by_class(sheet: str) -> dict[str, Look]:
     for rule in sheet.split("}"):
         selectors, _, style = rule.rpartition("{")
         if look := _by_style(style):
-            named = (
-                _CLASS_ALONE.fullmatch(each.strip()) for each in selectors.rpartition("*/")[2].split(",")
-            )
-            found |= {name[1]: look for name in named if name}
+            found |= dict.fromkeys(_lone_classes(selectors), look)
     return found
+
+
+@lru_cache(maxsize=4)
+def _hiding_classes(sheet: str) -> frozenset[str]:
+    """Those that hide on every screen, and that no other rule shows again."""
+    hiding, showing, depth = set[str](), set[str](), 0
+    for rule in sheet.split("}"):
+        selectors, _, style = rule.rpartition("{")
+        depth = max(depth + rule.count("{") - 1, 0)
+        if _SHOWS.search(style):
+            showing.update(_CLASS.findall(selectors))
+        elif not depth and _HIDES.search(style):
+            hiding.update(_lone_classes(selectors))
+    return frozenset(hiding - showing)
+
+
+def _lone_classes(selectors: str) -> list[str]:
+    named = (_CLASS_ALONE.fullmatch(each.strip()) for each in selectors.rpartition("*/")[2].split(","))
+    return [name[1] for name in named if name]

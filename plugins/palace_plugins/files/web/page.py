@@ -7,6 +7,7 @@ from bs4 import BeautifulSoup, Tag
 from bs4.element import CData, PageElement, PreformattedString
 
 from palace_plugins.files.grid import Grid
+from palace_plugins.files.notation import hidden, struck
 from palace_plugins.files.numerals import numeral
 from palace_plugins.files.outline import READINGS, Extract, Outline
 from palace_plugins.files.web.formulas import formulas
@@ -25,6 +26,7 @@ _SEPARATORS = {
     **dict.fromkeys(("td", "th"), " | "),
 }
 _SPACE = re.compile(r"[ \t\n\f]+")
+_ROW_START = re.compile(r"\s+\| ")
 _DROP_CAP = re.compile(r"drop.?cap|first.?letter", re.I)
 _SWITCH = re.compile(r"toggle|menu|nav|drawer|sidebar|dropdown", re.I)
 _UNSHOWN_INPUTS = ("hidden", "password", "file", "image", "color", "range", "submit", "reset", "button")
@@ -69,7 +71,9 @@ class Page:
             elif not opening:
                 self._close(node)
             elif (text := self._in_place_of(node)) is not None:
-                self._write(text)
+                self._write(
+                    hidden(text) if node.name in ("img", "input") and self._looks.hides(node) else text
+                )
             else:
                 self._open(node)
                 pending += [(node, False), *((child, True) for child in reversed(node.contents))]
@@ -117,8 +121,9 @@ class Page:
             self._label += self._marks.get(id(tag), "")
         elif tag.name == "li":
             self._label = self._number(tag)
-        elif len(self._open_looks) < _MOST_LOOKS and (look := self._looks.of(tag)):
-            self._open_looks.append((tag, look, len(self._pieces)))
+        if len(self._open_looks) < _MOST_LOOKS and (look := self._looks.of(tag)):
+            is_repeated = look in (hidden, struck) and any(look is outer for _, outer, _ in self._open_looks)
+            self._open_looks += [] if is_repeated else [(tag, look, len(self._pieces))]
 
     def _close(self, tag: Tag) -> None:
         self._rows -= id(tag) in self._layout.data_rows
@@ -156,7 +161,9 @@ class Page:
             self._is_initial = False
 
     def _apply(self, look: Look, first: int) -> None:
-        self._pieces[first:] = [look("".join(self._pieces[first:]))]
+        text = "".join(self._pieces[first:])
+        at = bar.end() if (bar := _ROW_START.match(text)) else 0  # the first bar of a row is dropped later
+        self._pieces[first:] = [text[:at] + look(text[at:])]
 
     def _number(self, item: Tag) -> str:
         if not (items := item.parent) or items.name != "ol":
