@@ -114,7 +114,7 @@ def _are_names(row: Row) -> bool:
 
 
 def _is_name(text: str) -> bool:
-    return len(text) < 4 * _LONGEST_NAME and not _VALUE.fullmatch(text)
+    return len(text) < 4 * _LONGEST_NAME and not _VALUE.fullmatch(text.strip("~"))
 
 
 def _names(header: Sequence[Row]) -> dict[int, str]:

@@ -28,6 +28,7 @@ CUT_SHORT = "the end of a mail that was cut short"
 _SIGNATURES = {"pgp-signature", "pkcs7-signature", "x-pkcs7-signature"}
 _STUB_CHARACTERS = 400
 _RAISED = re.compile(rb"<su[bp]\b", re.IGNORECASE)
+_STRUCK = re.compile(rb"<(?:s|strike|del)[\s>]|line-through", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -98,12 +99,13 @@ class Body:
             yield without_armour(text, self.left_out)
 
     def _best_of(self, alternatives: Message, depth: int) -> str:
-        """The plain one, unless it only points to the other, or has lost its superscripts."""
+        """The plain one, unless it only points to the other, or has lost superscripts or strikes."""
         best = ""
         for part in sorted(_children(alternatives), key=lambda part: part.get_content_type() != "text/plain"):
-            pages = (each for each in part.walk() if each.get_content_type() == "text/html")
-            is_richer = any(_RAISED.search(_payload(page)) for page in pages)
-            if part.get_content_type() == "text/html" and len(best) > _STUB_CHARACTERS and not is_richer:
+            pages = b"".join(_payload(each) for each in part.walk() if each.get_content_type() == "text/html")
+            is_richer, may_strike = bool(_RAISED.search(pages)), bool(_STRUCK.search(pages))
+            is_enough = len(best) > _STUB_CHARACTERS and not (is_richer or may_strike)
+            if part.get_content_type() == "text/html" and is_enough:
                 continue
             try:  # even one that is not chosen may hold attachments
                 text = "\n\n".join(self._texts(part, depth + 1))
@@ -111,6 +113,7 @@ class Body:
                 if not best:
                     raise
                 continue
+            is_richer |= may_strike and "~~" in text  # a style sheet may have a rule that nothing uses
             if text.strip() and (is_richer or _letters(text) > 2 * _letters(best) or not best.strip()):
                 best = text
         return best

@@ -83,3 +83,25 @@ def pptx(shape):
             "ppt/1.xml": f"<sld><cSld><spTree>{shape}</spTree></cSld></sld>",
         }
     )
+
+
+def xlsx(*rows, before="", table="<table/>"):
+    """A cell is its text, or its style (1 is bold, 2 struck out) and its markup."""
+
+    def cell(content):
+        style, markup = (0, f"<t>{content}</t>") if isinstance(content, str) else content
+        return f'<c t="inlineStr" s="{style}"><is>{markup}</is></c>'
+
+    data = "".join(f"<row>{''.join(map(cell, row))}</row>" for row in rows)
+    fonts = "<fonts><font/><font><b/></font><font><strike/></font></fonts>"
+    styles = "".join(f'<xf fontId="{font}"/>' for font in range(3))
+    return zipped(
+        {
+            "xl/workbook.xml": '<book><sheet name="Sheet" id="sheet"/></book>',
+            "xl/_rels/workbook.xml.rels": links(sheet="1.xml", styles="styles.xml"),
+            "xl/styles.xml": f"<styles>{fonts}<cellXfs>{styles}</cellXfs></styles>",
+            "xl/1.xml": f"<sheet>{before}<sheetData>{data}</sheetData></sheet>",
+            "xl/_rels/1.xml.rels": links(table="table.xml"),
+            "xl/table.xml": table,
+        }
+    )

@@ -95,3 +95,16 @@ def test_characters_are_read_by_where_they_stand(read, drawn, seen):
 )
 def test_the_typesetters_hyphens_go_and_the_authors_stay(pages, whole):
     assert mended(pages) == whole
+
+
+@pytest.mark.parametrize(
+    ("rule", "seen"),
+    [
+        (b"100 103 m 111 103 l", "~~40~~ 30"),
+        (b"100 99 m 111 99 l", "40 30"),
+        (b"50 103 m 300 103 l", "40 30"),
+    ],
+    ids=["strike", "underline", "grid"],
+)
+def test_only_a_rule_through_words_and_of_their_length_strikes_them_out(read, rule, seen):
+    assert read("a.pdf", pdf(b"BT /F 10 Tf 100 100 Td (40 30) Tj ET %s S" % rule))[0].text == f"{seen}\n"

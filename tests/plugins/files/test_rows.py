@@ -7,6 +7,8 @@ from hypothesis import strategies as st
 
 from palace_plugins.files.office.cell_formats import shown
 
+from .samples import odf, xlsx
+
 
 @pytest.mark.parametrize(
     "table",
@@ -76,3 +78,11 @@ def test_no_letter_or_digit_of_a_table_is_lost(read, rows):
 )
 def test_a_number_is_stored_as_its_cell_shows_it(stored, code, seen):
     assert shown(stored, code) == seen
+
+
+def test_a_cell_whose_font_is_struck_out_says_so(read):
+    book = xlsx([(2, "<t>Buyer</t>"), (2, "<r><t>40</t></r><r><rPr/><t> 30</t></r>")])
+    assert read("a.xlsx", book)[0].text == "~~Buyer~~ | ~~40~~ 30\n"
+    style = '<style name="c"><text-properties text-line-through-style="solid"/></style>'
+    row = '<table><table-row><table-cell style-name="c"><p>Buyer</p></table-cell></table-row></table>'
+    assert read("a.ods", odf(row, style, "spreadsheet"))[0].text == "~~Buyer~~\n"

@@ -45,10 +45,17 @@ class OpenText:
             for style in root.iter(tag)
         }
         self._counts: dict[str, dict[int, int]] = {}
+        self._around = runs.PLAIN
         self.asides: dict[str, list[str]] = {"Footnotes": [], "Comments": []}
 
     def text(self, holder: Element) -> str:
         return "\n".join(text.strip("\n") for text, _ in self.blocks(holder) if text.strip())
+
+    def cell_text(self, cell: Element) -> str:
+        """In a sheet, a cell's style is that of its text too."""
+        self._around, _ = self._look(cell.get("style-name", ""), runs.PLAIN, "")
+        text, self._around = self.text(cell), runs.PLAIN
+        return text
 
     def blocks(self, elements: Iterable[Element], in_list: bool = False) -> Iterator[Block]:
         for child in elements:
@@ -134,7 +141,7 @@ class OpenText:
 
     def _line(self, paragraph: Element) -> str:
         return (
-            runs.joined(self._pieces(paragraph, runs.PLAIN, ""))
+            runs.joined(self._pieces(paragraph, self._around, ""))
             .strip(" ")
             .replace(_TYPED_SPACE, " ")
             .rstrip(" ")

@@ -63,7 +63,7 @@ def _rows(sheet: Element, words: OpenText, spans: list[Span], extract: Extract) 
         cells, column = dict[int, str](), 0
         for cell in row:
             times = min(number(cell.get("number-columns-repeated"), 1), _MOST_REPEATS)
-            if text := words.text(cell).strip():
+            if text := words.cell_text(cell).strip():
                 extract.spend(times * len(text))
                 cells |= dict.fromkeys(range(column, column + times), text)
                 high, wide = (number(cell.get(f"number-{way}-spanned"), 1) - 1 for way in ("rows", "columns"))

@@ -42,7 +42,7 @@ class _Cells:
         self._package = package
         self._from_1904 = any(each.get("date1904") in ("1", "true") for each in root.iter("workbookPr"))
         self._strings = [
-            _string(item)
+            item if item.find("r") is not None else _string(item)  # a run may take its cell's font
             for part in package.linked(book, "sharedStrings")
             for item in package.stream(part, ("si",))
             if item.tag == "si"
@@ -54,6 +54,11 @@ class _Cells:
         codes = cell_formats.BUILT_IN | own
         self._formats = {
             str(at): codes.get(number(style.get("numFmtId")), "")
+            for at, style in enumerate(styles.findall("cellXfs/*"))
+        }
+        fonts = dict(enumerate(styles.findall("fonts/*")))
+        self._looks = {
+            str(at): _look(fonts.get(number(style.get("fontId"))))
             for at, style in enumerate(styles.findall("cellXfs/*"))
         }
 
@@ -69,9 +74,15 @@ class _Cells:
                 yield Row(line, cells)
 
     def _shown(self, cell: Element) -> str:
+        content, look = self._content(cell), self._looks.get(cell.get("s", "0"), runs.PLAIN)
+        if not isinstance(content, str):
+            return _string(content, look)
+        return content if look == runs.PLAIN else runs.joined([(content, look)])
+
+    def _content(self, cell: Element) -> str | Element:
         kind, value = cell.get("t", "n"), cell.findtext("v")
         if kind == "inlineStr":
-            return "".join(map(_string, cell.findall("is")))
+            return next(cell.iter("is"), "")
         if not value:  # a program that is no spreadsheet writes formulas without their results
             is_unworked = kind != "str" or value is None
             return f"={formula}" if is_unworked and (formula := cell.findtext("f")) else ""
@@ -84,12 +95,23 @@ class _Cells:
         return _unescaped(value)
 
 
-def _string(item: Element) -> str:
+def _look(font: Element | None, default: runs.Look = runs.PLAIN) -> runs.Look:
+    if font is None:
+        return default
+    return runs.Look(_SHIFTS.get(value_of(font, "vertAlign"), 0), _has(font, "strike"))
+
+
+def _has(font: Element | None, setting: str) -> bool:
+    return (
+        font is not None and font.find(setting) is not None and value_of(font, setting) not in ("0", "false")
+    )
+
+
+def _string(item: Element, of_cell: runs.Look = runs.PLAIN) -> str:
     """Without the reading that Japanese Excel keeps beside it."""
-    pieces = [(item.findtext("t", ""), runs.PLAIN)]
+    pieces = [(item.findtext("t", ""), of_cell)]
     for run in item.findall("r"):
-        is_struck = run.find("rPr/strike") is not None and value_of(run, "rPr/strike") not in ("0", "false")
-        look = runs.Look(_SHIFTS.get(value_of(run, "rPr/vertAlign"), 0), is_struck)
+        look = _look(run.find("rPr"), of_cell)
         pieces.append((as_drawn(run.findtext("t", ""), value_of(run, "rPr/rFont")), look))
     return _unescaped(runs.joined(pieces))
 

@@ -23,7 +23,7 @@ from palace_plugins.files.symbol_fonts import UNKNOWN
 Matrix = tuple[float, float, float, float, float, float]
 IDENTITY: Matrix = (1, 0, 0, 1, 0, 0)
 _MAX_FORM_DEPTH = 30
-_THICKEST_RULE, _LONGEST_RULE = 1.6, 250
+_THICKEST_RULE = 1.6
 
 
 class Glyph(NamedTuple):
@@ -38,7 +38,7 @@ class Glyph(NamedTuple):
 
 
 class Rule(NamedTuple):
-    """A short level line."""
+    """A level line."""
 
     start: float
     end: float
@@ -243,7 +243,7 @@ def listed(holder: dict[str, Any], key: str) -> list[Any]:
 def _rule(corner: tuple[float, float], opposite: tuple[float, float], matrix: Matrix) -> list[Rule]:
     a, b, c, d, e, f = matrix
     (x1, y1), (x2, y2) = ((x * a + y * c + e, x * b + y * d + f) for x, y in (corner, opposite))
-    is_rule = abs(y1 - y2) < _THICKEST_RULE and 2 < abs(x1 - x2) < _LONGEST_RULE
+    is_rule = abs(y1 - y2) < _THICKEST_RULE and abs(x1 - x2) > 2
     return [Rule(min(x1, x2), max(x1, x2), (y1 + y2) / 2)] if is_rule else []
 
 

@@ -10,6 +10,7 @@ from palace_plugins.files.pdf.lines import lines_of
 from palace_plugins.files.pdf.spelling import spelt
 
 _MAX_RULES = 2000
+_LONGEST_RULE = 250
 _REACH = 30
 _LONGEST_LEAP = 4
 _AXIS = 0.25
@@ -20,7 +21,8 @@ def unstacked(drawing: Drawing) -> list[Glyph]:
     """The page's glyphs, with each fraction or root made one."""
     glyphs: list[Glyph | None] = list(drawing.glyphs)
     starts = {round(glyph.start) + slack for glyph in drawing.glyphs for slack in range(-3, 2)}
-    rules = [rule for rule in set(drawing.rules) if round(rule.start) in starts]
+    short = {rule for rule in drawing.rules if rule.end - rule.start < _LONGEST_RULE}
+    rules = [rule for rule in short if round(rule.start) in starts]
     if not 0 < len(rules) <= _MAX_RULES:
         return drawing.glyphs
     by_height = sorted((g.baseline, at) for at, g in enumerate(drawing.glyphs) if not g.angle)

@@ -12,6 +12,7 @@ import os
 import signal
 import sys
 from contextlib import suppress
+from dataclasses import replace
 from typing import Any
 
 from pypdf import PageObject, PdfReader
@@ -22,6 +23,7 @@ from palace_plugins.files.pdf.flow import flowed
 from palace_plugins.files.pdf.glyphs import Drawing, Painter, inner, listed
 from palace_plugins.files.pdf.lines import lines_of
 from palace_plugins.files.pdf.stacks import unstacked
+from palace_plugins.files.pdf.strikes import with_strikes
 from palace_plugins.files.symbol_fonts import UNKNOWN
 
 _STAMP_CHARACTERS = 40
@@ -91,7 +93,7 @@ def _page(page: PageObject, painter: Painter) -> dict[str, Any]:
     found: dict[str, Any] = {"text": "", "fault": "damaged"}
     try:
         drawing = painter.draw(page)
-        lines = lines_of(unstacked(drawing))
+        lines = lines_of(unstacked(replace(drawing, glyphs=with_strikes(drawing))))
         found["text"], found["readings"] = flowed(lines)
         if "/Annots" in page:
             found["comments"] = annotations.comments(page)

@@ -50,9 +50,10 @@ class Looks:
             return _BY_TAG.get(tag.name)
         if self.hides(tag):
             return notation.hidden
-        if tag.name in _BY_TAG or tag.name not in ("span", "font", "a", "i", "small"):
-            return _BY_TAG.get(tag.name)
         style, classes = str(tag.get("style", "")), tag.get_attribute_list("class")
+        styled = _by_style(style) or next(filter(None, map(self._by_class.get, classes)), None)
+        if tag.name not in ("span", "font", "a", "i", "small"):
+            return _BY_TAG.get(tag.name, styled if styled is notation.struck else None)
         named = _FONT.search(style)
         if is_symbol_font(font := str(tag.get("face") or (named[1] if named else ""))):
             return partial(as_drawn, font=font)
@@ -60,7 +61,7 @@ class Looks:
             return notation.raised
         if "msupsub" in classes:  # KaTeX without MathML; it gives a subscript a second row
             return notation.lowered if tag.find(class_="vlist-t2") else notation.raised
-        return _by_style(style) or next(filter(None, map(self._by_class.get, classes)), None)
+        return styled
 
 
 def _by_style(style: str) -> Look | None:
