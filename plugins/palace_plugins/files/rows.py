@@ -7,12 +7,11 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, islice, pairwise, tee, zip_longest
 from typing import NamedTuple
 
+from palace_plugins.files.column_names import LONGEST_NAME, heads, is_name
 from palace_plugins.files.outline import Extract
 
-_VALUE = re.compile(r"[-+(−]?[$€£¥￥]? ?\d[\d.,:/ T'-]*(?:[%€$元)Z]|[eE][+-]?\d+)?|(?i:true|false)")
 _PERIOD = re.compile(r"(?:19|20)\d\d(?:[-/.]\d\d?){0,2}")
 _ROWS_TO_JUDGE = 20
-_LONGEST_NAME = 80
 _WIDEST_SPAN = 100
 _FEWEST_CHARACTERS, _CHARACTERS_A_CHANCE, _MOST_CHARACTERS = 150, 200, 600
 
@@ -23,6 +22,8 @@ class Row(NamedTuple):
     """By column, and none of them blank."""
     after_gap: bool = True
     """False where a leap in `line` is only a cell of several lines."""
+    is_marked: bool | None = None
+    """As a header, such as by bold type. None where the format cannot say."""
 
 
 class Span(NamedTuple):
@@ -45,9 +46,9 @@ def with_spans_filled(rows: Iterable[Row], spans: Iterable[Span]) -> Iterator[Ro
         cells = {column: text for column, (_, text) in carried.items()} | row.cells
         for span in (span for span in starting.get(row.line, ()) if span.left in row.cells):
             text = row.cells[span.left]
-            if span.bottom > span.top and len(text) < 4 * _LONGEST_NAME:
+            if span.bottom > span.top and len(text) < 4 * LONGEST_NAME:
                 carried[span.left] = span.bottom, text
-            if count < _ROWS_TO_JUDGE // 2 and len(row.cells) > 1 and _is_name(text):
+            if count < _ROWS_TO_JUDGE // 2 and len(row.cells) > 1 and is_name(text):
                 cells = (
                     dict.fromkeys(range(span.left, min(span.right + 1, span.left + _WIDEST_SPAN)), text)
                     | cells
@@ -95,26 +96,29 @@ def _header(top: Sequence[Row]) -> list[Row]:
         return []
     row, below = top[at], top[at + 1]
     is_wide = any(left == right for left, right in pairwise(row.cells.values()))
-    return [row, below] if is_wide and _are_names(below) and at + 2 < len(top) else [row]
+    if is_wide and _are_names(below) and at + 2 < len(top):
+        return [row, below]
+    body = top[at + 1 :]
+    is_marked = row.is_marked and not all(each.is_marked for each in body)
+    has_periods = sum(bool(_PERIOD.fullmatch(text)) for text in row.cells.values()) > 1
+    if is_marked or has_periods or heads(row.cells, [each.cells for each in body], row.is_marked is not None):
+        return [row]
+    return []
 
 
 def _starts_a_table(row: Row, previous: Row, below: Row) -> bool:
     """After a blank row or a title, names stand above values."""
     is_apart = (row.after_gap and row.line > previous.line + 1) or len(previous.cells) == 1
-    has_values = any(column in row.cells and not _is_name(text) for column, text in below.cells.items())
-    return is_apart and len(row.cells) > 1 and has_values and all(map(_is_name, row.cells.values()))
+    has_values = any(column in row.cells and not is_name(text) for column, text in below.cells.items())
+    return is_apart and len(row.cells) > 1 and has_values and all(map(is_name, row.cells.values()))
 
 
 def _are_names(row: Row) -> bool:
     """Years and months can head columns too, if they run on."""
-    values = [text for text in row.cells.values() if not _is_name(text)]
+    values = [text for text in row.cells.values() if not is_name(text)]
     if len(values) > 1 and all(map(_PERIOD.fullmatch, values)):
         return len(set(values)) == len(values) and values in (sorted(values), sorted(values, reverse=True))
     return not values or 4 * len(values) < len(row.cells) - 2
-
-
-def _is_name(text: str) -> bool:
-    return len(text) < 4 * _LONGEST_NAME and not _VALUE.fullmatch(text.strip("~"))
 
 
 def _names(header: Sequence[Row]) -> dict[int, str]:
@@ -124,7 +128,7 @@ def _names(header: Sequence[Row]) -> dict[int, str]:
         for column in columns
     }
     return {
-        column: " ".join(" ".join(names).split())[:_LONGEST_NAME].rstrip(":：")
+        column: " ".join(" ".join(names).split())[:LONGEST_NAME].rstrip(":：")
         for column, names in tiers.items()
     }
 

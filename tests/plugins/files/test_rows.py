@@ -86,3 +86,37 @@ def test_a_cell_whose_font_is_struck_out_says_so(read):
     style = '<style name="c"><text-properties text-line-through-style="solid"/></style>'
     row = '<table><table-row><table-cell style-name="c"><p>Buyer</p></table-cell></table-row></table>'
     assert read("a.ods", odf(row, style, "spreadsheet"))[0].text == "~~Buyer~~\n"
+
+
+@pytest.mark.parametrize(
+    ("table", "has_names"),
+    [
+        ("Ann,Oslo,buyer\nBo,Lima,seller", False),
+        ("Ann,Oslo\nBo,Lima\nCy,Oslo", False),
+        ("Ann,ann@example.org\nBo,bo@example.org", False),
+        ("INV-1,Rope\nINV-22,Buoy", False),
+        ("Name,Ann Lee\nAge,42\nPhone,555", False),
+        ("Name,City,role\nAnn,Oslo,buyer", True),
+        ("Ship,Berth,Cargo\nAda,North,Salt", True),
+        ("English,French\ndog,chien", True),
+        ("Ship,berth\nAda,7", True),
+        ("船名,泊位\n远洋,北区", True),
+    ],
+)
+def test_a_first_row_that_is_like_the_others_gives_no_names(read, table, has_names):
+    assert (": " in read("a.csv", table)[0].text) == has_names
+
+
+@pytest.mark.parametrize(
+    ("style", "marks", "last"),
+    [
+        (0, {}, "Ada | North"),
+        (0, {"table": '<table ref="A1:B2" headerRowCount="0"/>'}, "Ada | North"),
+        (1, {}, "Ship: Ada | Berth: North"),
+        (0, {"before": '<pane ySplit="1" state="frozen"/>'}, "Ship: Ada | Berth: North"),
+        (0, {"table": '<table ref="A1:B2"/>'}, "Ship: Ada | Berth: North"),
+    ],
+)
+def test_two_columns_of_words_are_a_form_unless_the_sheet_marks_a_header(read, style, marks, last):
+    book = xlsx([(style, "<t>Ship</t>"), (style, "<t>Berth</t>")], ["Ada", "North"], **marks)
+    assert read("a.xlsx", book)[0].text.splitlines()[-1] == last

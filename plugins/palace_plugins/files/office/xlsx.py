@@ -1,7 +1,7 @@
 """Excel workbooks: each sheet's rows as their cells show them, then its comments and drawings."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from xml.etree.ElementTree import Element
 
 from palace_plugins.files.office import cell_formats, drawings, runs
@@ -11,6 +11,8 @@ from palace_plugins.files.symbol_fonts import as_drawn
 
 _ADDRESS = re.compile(r"\$?([A-Z]{1,3})\$?(\d{1,7})")
 _MERGED = re.compile(rb"""mergeCell ref=["']([A-Z]{1,3}\d{1,7}):([A-Z]{1,3}\d{1,7})["']""")
+_FROZEN = re.compile(rb"""pane (?=[^<>]{0,300}frozen)[^<>]{0,300}ySplit=["'](\d{1,7})""")
+_FILTERED = re.compile(rb"""autoFilter ref=["'][A-Z]{1,3}(\d{1,7})""")
 _ESCAPE = re.compile(r"_x([0-9A-Fa-f]{4})_")
 _SHIFTS = {"superscript": 1, "subscript": -1}
 
@@ -28,7 +30,8 @@ class XlsxParser(PackageParser):
             if part not in package:
                 package.extract.left_out["a sheet that is missing from its file"] += 1
                 continue
-            add_rows(package.extract, name, with_spans_filled(cells.rows(part), _spans(package, part)))
+            spans, headers = _layout(package, part)
+            add_rows(package.extract, name, with_spans_filled(cells.rows(part, headers), spans))
             package.extract.add("\n".join(_comments(package, part)), f"{name} > Comments")
             for drawing in package.linked(part, "drawing"):
                 package.extract.add(
@@ -61,17 +64,24 @@ class _Cells:
             str(at): _look(fonts.get(number(style.get("fontId"))))
             for at, style in enumerate(styles.findall("cellXfs/*"))
         }
+        self._prominent = {
+            str(at)
+            for at, style in enumerate(styles.findall("cellXfs/*"))
+            if _has(fonts.get(number(style.get("fontId"))), "b") or number(style.get("fillId")) > 1
+        }
 
-    def rows(self, part: str) -> Iterator[Row]:
+    def rows(self, part: str, headers: Container[int]) -> Iterator[Row]:
         line = 0
         for row in self._package.stream(part, ("row",)):
             line, column, cells = number(row.get("r"), line + 1), -1, {}
+            is_prominent = True
             for cell in row.findall("c"):
                 column = _place(cell.get("r", ""), (line, column + 1))[1]
                 if text := self._shown(cell).strip():
                     cells[column] = text
+                    is_prominent &= cell.get("s", "0") in self._prominent
             if cells:
-                yield Row(line, cells)
+                yield Row(line, cells, is_marked=is_prominent or line in headers)
 
     def _shown(self, cell: Element) -> str:
         content, look = self._content(cell), self._looks.get(cell.get("s", "0"), runs.PLAIN)
@@ -130,10 +140,18 @@ def _place(address: str, default: tuple[int, int] = (0, 0)) -> tuple[int, int]:
     return int(found[2]), column - 1
 
 
-def _spans(package: Package, part: str) -> list[Span]:
-    """Merged cells are listed after the rows, which are not held in memory."""
-    merged = _MERGED.findall(package.read(part, again=True))
-    return [Span(*_place(first.decode()), *_place(last.decode())) for first, last in merged]
+def _layout(package: Package, part: str) -> tuple[list[Span], set[int]]:
+    """Merged cells, and the rows that are frozen or head a filter or a table.
+
+    Some are listed after the rows, which are not held in memory.
+    """
+    data = package.read(part, again=True)
+    spans = [Span(*_place(first.decode()), *_place(last.decode())) for first, last in _MERGED.findall(data)]
+    tables = map(package.xml, package.linked(part, "table"))
+    headers = {
+        _place(t.get("ref", "").partition(":")[0])[0] for t in tables if t.get("headerRowCount") != "0"
+    }
+    return spans, headers | {int(line) for mark in (_FROZEN, _FILTERED) for line in mark.findall(data)}
 
 
 def _comments(package: Package, sheet: str) -> Iterator[str]:
