@@ -108,3 +108,11 @@ def test_the_typesetters_hyphens_go_and_the_authors_stay(pages, whole):
 )
 def test_only_a_rule_through_words_and_of_their_length_strikes_them_out(read, rule, seen):
     assert read("a.pdf", pdf(b"BT /F 10 Tf 100 100 Td (40 30) Tj ET %s S" % rule))[0].text == f"{seen}\n"
+
+
+def test_without_the_extra_a_stamped_scan_is_reported_unless_it_has_a_text_layer(read, monkeypatch):
+    monkeypatch.setattr(PdfParser, "fingerprint", "")
+    scan = b"q 9 0 0 9 0 0 cm BI /W 1 /H 1 /CS /G /BPC 8 ID 0 EI Q BT /F 9 Tf %d Tr (%s) Tj ET"
+    document, skip = read("a.pdf", pdf(scan % (0, b"Filed in March. " * 5)))
+    assert "Filed" in document.text and "large picture" in skip.reason and "palace-core[ocr]" in skip.reason
+    assert len(read("a.pdf", pdf(scan % (3, b"The lease ends. " * 5)))) == 1

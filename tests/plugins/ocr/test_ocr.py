@@ -160,3 +160,19 @@ def test_image_files_can_be_left_alone_while_scans_are_read(make_palace, project
 
     assert [skip.path for skip in report.skips] == ["a.png"]
     assert best(palace, "invoices") == (INVOICES, "recognised by OCR", 1)
+
+
+@pytest.mark.parametrize("words", ["Case 1:24-cv-01234 Document 12-3 Filed 03/05/24 Page 1 of 1", INVOICES])
+def test_a_scan_with_a_stamp_or_a_text_layer_is_stored_once_with_it(palace, project, words):
+    writer = PdfWriter(clone_from=io.BytesIO(text_scan_text()))
+    typed, scan, _ = writer.pages
+    content = ContentStream(None, writer)
+    content.set_data(f"BT /F 4 Tf 4 3 Td ({words}) Tj ET".encode())
+    typed.replace_contents(content)
+    scan.merge_page(typed, over=words != INVOICES)
+    del writer.pages[2], writer.pages[0]
+    writer.write(stream := io.BytesIO())
+
+    palace.mine(project({"scan.pdf": stream.getvalue()}))
+
+    assert sorted(hit.text.strip() for hit in palace.search("invoices filed")) == sorted({words, INVOICES})

@@ -13,12 +13,15 @@ from palace_core import Document, Entry, Model, PalaceError, Parsed, Skip
 from palace_plugins.files.dates import date_in_path
 from palace_plugins.files.outline import READINGS, Extract
 from palace_plugins.files.pdf.child import Child
+from palace_plugins.files.pictures import heading_of, recognised
 
 MAX_BYTES = 256 * 2**20
 _KEPT_CHILD_BYTES = 16 * 2**20
+_SHORTEST_COPY = 12
 _EXTRA = 'OCR needs an extra. Run: pip install "palace-core[ocr]"'
 _FOR_OCR = {
     "scanned": "a scanned PDF{}, which has no text",
+    "pictured": "a large picture in a PDF{} with little text",
     "unmapped": "a PDF{} in a font that does not say what its characters are",
 }
 _LEFT_OUT = {
@@ -78,27 +81,41 @@ class PdfParser:
         faults = Counter({(fault, ""): int(found.get(fault, 0)) for fault in ("attached", "xfa")})
         for number, page in enumerate(found["pages"], 1):
             fault, text = page["fault"], page["text"]
-            seen = self._recognised(entry, child, number) if fault in _FOR_OCR else ""
-            if isinstance(seen, Document):
-                heading = seen.sections[0].heading if seen.sections else ""
-                extract.add(seen.text, heading, page=number)
+            is_unread = fault in _FOR_OCR
+            need = fault if is_unread else "pictured" if page.get("pictured") else ""
+            seen = self._recognised(entry, child, number, is_unread, extract) if need else ""
+            own = "" if is_unread and isinstance(seen, Document) else text
+            extract.add(own, "", page=number)
+            faults[fault, ""] += bool(fault) and not is_unread
+            if not isinstance(seen, Document):
+                faults[need, seen] += bool(need)
+            elif news := _beyond(own, seen.text):
+                extract.add(news, heading_of(seen), page=number)
                 labels |= seen.labels
-            else:
-                extract.add(text, "", page=number)
-                faults[fault, seen] += bool(fault)
             extract.add("\n".join(page.get("comments", ())), "Comments", page=number)
             extract.left_out[READINGS] += page.get("readings", 0)
         yield from _outcome(entry, extract, +faults, found.get("title", ""), labels)
 
-    def _recognised(self, entry: Entry, child: Child, page: int) -> Document | str:
+    def _recognised(
+        self, entry: Entry, child: Child, page: int, with_text: bool, extract: Extract
+    ) -> Document | str:
         """A page by OCR, or why that could not be."""
         if not self.fingerprint:
             return _EXTRA
-        if "error" in (drawn := child.picture(page)):
+        if "error" in (drawn := child.picture(page, with_text)):
             return "it could not be drawn for OCR"
-        parsed = entry.parse_attached(f"page-{page}.png", base64.b64decode(drawn["picture"]))
-        reasons = (getattr(item, "reason", "") for item in parsed)
-        return next((item for item in parsed if isinstance(item, Document)), next(reasons, ""))
+        return recognised(entry, f"page-{page}.png", base64.b64decode(drawn["picture"]), extract)
+
+
+def _beyond(own: str, seen: str) -> str:
+    """Without the lines that the page has as text too, as in a layer that lies under its scan."""
+    lines = ["".join(line.split()) for line in own.split("\n")]
+
+    def is_copy(line: str) -> bool:
+        bare = "".join(line.split())
+        return bare in ("".join(lines) if len(bare) >= _SHORTEST_COPY else filter(None, lines))
+
+    return "\n".join(line for line in seen.split("\n") if not is_copy(line)).strip("\n")
 
 
 def _outcome(

@@ -37,9 +37,9 @@ class Child:
     def read(self, data: bytes) -> dict[str, Any]:
         return self._ask({"size": len(data)}, data)
 
-    def picture(self, page: int) -> dict[str, Any]:
+    def picture(self, page: int, with_text: bool) -> dict[str, Any]:
         """Of a page of the file that was read last."""
-        return self._ask({"page": page}, b"")
+        return self._ask({"page": page, "with_text": with_text}, b"")
 
     def close(self) -> None:
         self._process.kill()

@@ -49,8 +49,10 @@ class Rule(NamedTuple):
 class Drawing:
     glyphs: list[Glyph] = field(default_factory=list)
     rules: list[Rule] = field(default_factory=list)
-    largest_picture: float = 0
-    """Its area."""
+    pictured: float = 0
+    """The area of its pictures. A scan may come in strips."""
+    invisible: int = 0
+    """How many of its glyphs leave no ink, as in the text layer of a scan."""
     curves: int = 0
 
 
@@ -64,10 +66,19 @@ class _State:
     scale: float = 100
     leading: float = 0
     rise: float = 0
+    mode: float = 0
 
 
 _PATH = {b"c", b"m", b"l", b"re", b"n", b"S", b"s", b"f", b"F", b"f*", b"B", b"B*", b"b", b"b*"}
-_SETTERS = {b"Tc": "spacing", b"Tw": "word_spacing", b"Tz": "scale", b"TL": "leading", b"Ts": "rise"}
+_SETTERS = {
+    b"Tc": "spacing",
+    b"Tw": "word_spacing",
+    b"Tz": "scale",
+    b"TL": "leading",
+    b"Ts": "rise",
+    b"Tr": "mode",
+}
+_NO_INK = 3
 
 
 class Painter:
@@ -170,6 +181,7 @@ class Painter:
                 if text:
                     level = baseline - font.drop(code) * height if font and font.hangs else baseline
                     glyphs.append(Glyph(text, origin + at * unit, origin + end * unit, level, height, angle))
+                    self._drawing.invisible += state.mode == _NO_INK
                 elif glyphs:  # one shape of several that make up the character before it
                     glyphs[-1] = glyphs[-1]._replace(end=max(glyphs[-1].end, origin + end * unit))
                 at = (
@@ -225,8 +237,7 @@ class Painter:
 
     def _picture(self, matrix: Matrix) -> None:
         self._drawing.rules += _rule((0, 0), (1, 1), matrix)  # dvips draws a rule as a picture of one dot
-        area = abs(matrix[0] * matrix[3] - matrix[1] * matrix[2])
-        self._drawing.largest_picture = max(self._drawing.largest_picture, area)
+        self._drawing.pictured += abs(matrix[0] * matrix[3] - matrix[1] * matrix[2])
 
 
 def inner(holder: dict[str, Any], key: str) -> dict[str, Any]:

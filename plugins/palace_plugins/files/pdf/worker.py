@@ -26,7 +26,8 @@ from palace_plugins.files.pdf.stacks import unstacked
 from palace_plugins.files.pdf.strikes import with_strikes
 from palace_plugins.files.symbol_fonts import UNKNOWN
 
-_STAMP_CHARACTERS = 40
+_LITTLE_TEXT, _TEXT_LAYER = 600, 40
+_LARGE_PICTURE = 1 / 6
 _OUTLINED_TEXT_CURVES = 500
 _DOTS_AN_INCH, _MAX_DOTS = 200, 4000
 
@@ -48,7 +49,8 @@ def main() -> None:
                 data = sys.stdin.buffer.read(request["size"])
                 answer = _read(data, request["seconds"])
             else:
-                answer = {"picture": base64.b64encode(_picture(data, request["page"])).decode()}
+                picture = _picture(data, request["page"], request["with_text"])
+                answer = {"picture": base64.b64encode(picture).decode()}
         except MemoryError:
             os._exit(EXIT_MEMORY)
         except Exception as error:  # damaged files raise every kind
@@ -99,7 +101,8 @@ def _page(page: PageObject, painter: Painter) -> dict[str, Any]:
             found["comments"] = annotations.comments(page)
             annotations.fill_in(lines, page, painter)
             found["text"], _ = flowed(lines)
-        found["fault"] = _fault(drawing, page)
+        found["fault"] = _fault(drawing)
+        found["pictured"] = found["fault"] in ("", "symbols") and _is_mostly_picture(drawing, page)
     except MemoryError:
         raise
     except Exception:
@@ -107,27 +110,32 @@ def _page(page: PageObject, painter: Painter) -> dict[str, Any]:
     return found
 
 
-def _fault(drawing: Drawing, page: PageObject) -> str:
+def _fault(drawing: Drawing) -> str:
     texts = [glyph.text for glyph in drawing.glyphs if glyph.text != " "]
     if unknown := texts.count(UNKNOWN):
         return "unmapped" if 10 * unknown > len(texts) else "symbols"
-    if not texts:
-        return "scanned" if drawing.largest_picture or drawing.curves > _OUTLINED_TEXT_CURVES else ""
-    # A scanner's software stamps its name or a page number on the picture.
-    is_stamp = len(texts) < _STAMP_CHARACTERS and "/MediaBox" in page
-    return "scanned" if is_stamp and 2 * drawing.largest_picture > _area(page) else ""
+    return "scanned" if not texts and (drawing.pictured or drawing.curves > _OUTLINED_TEXT_CURVES) else ""
+
+
+def _is_mostly_picture(drawing: Drawing, page: PageObject) -> bool:
+    """As a scan with a stamp or a caption is, unless it has been recognised already."""
+    has_little = sum(glyph.text != " " for glyph in drawing.glyphs) < _LITTLE_TEXT
+    is_large = "/MediaBox" in page and drawing.pictured > _LARGE_PICTURE * _area(page)
+    return has_little and is_large and drawing.invisible < _TEXT_LAYER
 
 
 def _area(page: PageObject) -> float:
     return abs(float(page.mediabox.width) * float(page.mediabox.height))
 
 
-def _picture(data: bytes, number: int) -> bytes:
+def _picture(data: bytes, number: int, with_text: bool) -> bytes:
     import pypdfium2
 
     with pypdfium2.PdfDocument(data) as document:
         document.init_forms()
         page, out = document[number - 1], io.BytesIO()
+        for text in () if with_text else page.get_objects([pypdfium2.raw.FPDF_PAGEOBJ_TEXT]):
+            pypdfium2.raw.FPDFTextObj_SetTextRenderMode(text, pypdfium2.raw.FPDF_TEXTRENDERMODE_INVISIBLE)
         scale = min(_DOTS_AN_INCH / 72, _MAX_DOTS / max(page.get_size()))
         page.render(scale=scale, grayscale=True).to_pil().save(out, "PNG", compress_level=1)
     return out.getvalue()
