@@ -1,5 +1,6 @@
 import io
 import socket
+import zipfile
 from email.message import EmailMessage
 from importlib.metadata import PackageNotFoundError
 from pathlib import Path
@@ -176,3 +177,23 @@ def test_a_scan_with_a_stamp_or_a_text_layer_is_stored_once_with_it(palace, proj
     palace.mine(project({"scan.pdf": stream.getvalue()}))
 
     assert sorted(hit.text.strip() for hit in palace.search("invoices filed")) == sorted({words, INVOICES})
+
+
+def test_a_word_file_of_pictures_is_recognised_or_says_what_it_holds(palace, project, monkeypatch):
+    def word(body):
+        with zipfile.ZipFile(stream := io.BytesIO(), "w") as package:
+            package.writestr("[Content_Types].xml", "<Types/>")
+            package.writestr("word/document.xml", f"<document>{body}</document>")
+            package.writestr("word/media/image1.png", encoded(drawn(INVOICES)))
+        return stream.getvalue()
+
+    folder = project({"scan.docx": word(""), "typed.docx": word(f"<p><t>{REFUNDS}</t></p>")})
+    with monkeypatch.context() as without:
+        without.setattr(parser.OcrParser, "fingerprint", "")
+        report = palace.mine(folder)
+    assert "only pictures" in report.skips[0].reason and "palace-core[ocr]" in report.skips[0].reason
+    assert ["a picture in a Word document" in reason for reason in report.left_out] == [True]
+
+    with Palace(palace.path) as later:
+        later.mine(folder)
+        assert best(later, "invoices") == (INVOICES, "recognised by OCR", None)

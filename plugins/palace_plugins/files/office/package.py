@@ -2,19 +2,21 @@
 
 import io
 import posixpath
+import re
 import zipfile
 import zlib
 from abc import ABC, abstractmethod
 from collections.abc import Container, Iterator
 from functools import cached_property
-from typing import NamedTuple
+from typing import Any, NamedTuple
 from urllib.parse import unquote
 from xml.etree.ElementTree import Element, TreeBuilder
 from xml.parsers import expat
 
-from palace_core import Entry, PalaceError, Parsed, Skip
+from palace_core import Document, Entry, PalaceError, Parsed, Skip
 from palace_plugins.files.dates import date_in_path
 from palace_plugins.files.outline import Extract
+from palace_plugins.files.pictures import heading_of, recognised
 
 MAX_BYTES = 256 * 2**20
 MAX_XML_BYTES = 256 * 2**20
@@ -22,6 +24,7 @@ MAX_RATIO = 200
 MAX_NESTING = 200
 _RATIO_APPLIES_FROM = 8 * 2**20
 _COMPOUND_FILE = b"\xd0\xcf\x11\xe0"
+_PICTURE = re.compile(r"(?:word/media|pictures)/[^/]+")
 _DAMAGE = (zipfile.BadZipFile, zlib.error, expat.ExpatError, EOFError, RuntimeError, ValueError, LookupError)
 
 
@@ -170,6 +173,22 @@ def number(text: str | None, default: int = 0) -> int:
     return int(text) if text and len(text) < 10 and text.removeprefix("-").isdecimal() else default
 
 
+def _add_pictures(package: Package) -> tuple[dict[str, Any], list[str]]:
+    """Recognises those of a file that has no text. Gives their labels, and a reason for each unread one."""
+    parts = sorted(filter(_PICTURE.fullmatch, package.names()), key=len)  # image2 before image10
+    if package.extract:
+        return {}, ["save it as a file to have its text recognised"] * len(parts)
+    labels, unread = dict[str, Any](), []
+    for part in parts:
+        seen = recognised(package.entry, part, package.read(part), package.extract)
+        if isinstance(seen, Document):
+            package.extract.add(seen.text, heading_of(seen))
+            labels |= seen.labels
+        else:
+            unread.append(seen)
+    return labels, unread
+
+
 class PackageParser(ABC):
     kind = "files"
     defers = True
@@ -191,13 +210,17 @@ class PackageParser(ABC):
         try:
             package = Package(entry, self.what)
             title = self.read(package)
+            labels, unread = _add_pictures(package)
         except EncryptedError:
             yield Skip(path=entry.path, reason=f"an encrypted {name}; save a copy without its protection")
             return
         except (*_DAMAGE, NotImplementedError) as error:
             raise PalaceError(f"not a readable {name} ({error}); save it again as {saved_as}") from None
         if package.extract:
-            yield package.extract.document(title, date=date_in_path(entry.path))
+            yield package.extract.document(title, date=date_in_path(entry.path)).with_labels(labels)
+            package.extract.left_out.update(f"a picture in {self.what}; {why}" for why in unread)
+        elif unread:
+            yield Skip(path=entry.path, reason=f"{self.what} with only pictures; {unread[0]}")
         else:
             yield Skip(path=entry.path, reason=f"{self.what} with no text")
         yield from package.extract.skips(entry.path)
