@@ -11,7 +11,7 @@ from itertools import islice
 from palace_core import Document, Entry, Parsed
 from palace_plugins.files.dates import date_in_path
 from palace_plugins.files.outline import Extract
-from palace_plugins.files.rows import Row, add_rows
+from palace_plugins.files.rows import Row, add_rows, has_names
 
 _DELIMITERS = "\t;,|"
 _EXCELS_HINT = re.compile(r'"?sep=(.)"?\n', re.I)
@@ -29,7 +29,8 @@ class CsvParser:
         text, extract, date = entry.read_text(), Extract(), date_in_path(entry.path)
         table = _EXCELS_HINT.sub("\n", text, count=1) if (hint := _EXCELS_HINT.match(text)) else text
         csv.field_size_limit(max(csv.field_size_limit(), len(text)))
-        if delimiter := hint[1] if hint else _delimiter(table):
+        # With no column names to add, the file is best kept as it was written.
+        if (delimiter := hint[1] if hint else _delimiter(table)) and has_names(_rows(table, delimiter)):
             add_rows(extract, entry.name.rpartition(".")[0], _rows(table, delimiter))
         yield extract.document(date=date) if extract else Document(text=text, date=date)
 

@@ -140,3 +140,7 @@ def _plain(row: Row) -> str:
 def _named(name: str, text: str) -> str:
     text = " ".join(line.strip() for line in text.splitlines() if line.strip())
     return f"{name}: {text}" if name else text
+
+
+def has_names(rows: Iterable[Row]) -> bool:
+    return bool(_header(list(islice(rows, _ROWS_TO_JUDGE))))

@@ -17,6 +17,7 @@ _SUFFIXES = frozenset([".png", ".jpg", ".jpeg", ".jfif", ".tif", ".tiff", ".bmp"
 _SIGNATURE = re.compile(
     rb"\x89PNG\r\n|\xff\xd8\xff|II[*+]\0|MM\0[*+]|GIF8[79]a..[\x80-\xff]|RIFF....WEBP", re.S
 )
+_FEWEST_BYTES = 24
 _PACKAGES = ("rapidocr", "pillow")
 _NEEDS_EXTRA = 'text in an image or a scanned page needs an extra. Run: pip install "palace-core[ocr]"'
 
@@ -57,8 +58,10 @@ class OcrParser:
             yield Skip(path=entry.path, reason="an image, and settings.ocr.images is false")
         elif not self.fingerprint:
             yield Skip(path=entry.path, reason=_NEEDS_EXTRA)
-        elif not entry.head_bytes:
-            yield Skip(path=entry.path, reason="empty")
+        elif len(entry.head_bytes) < _FEWEST_BYTES:
+            yield Skip(
+                path=entry.path, reason="an image too small to hold a word" if entry.head_bytes else "empty"
+            )
         elif entry.head_bytes.startswith(b"version https://git-lfs"):
             yield Skip(path=entry.path, reason="an image that Git LFS has not fetched")
         else:

@@ -26,7 +26,7 @@ def test_a_row_carries_its_column_names_however_it_was_saved(read, table):
 
 
 def test_a_first_row_of_numbers_is_not_taken_for_names(read):
-    assert read("a.csv", "1,2.5\n3,4.5\n")[0].text == "1 | 2.5\n3 | 4.5\n"
+    assert read("a.csv", "1,2.5\n3,4.5\n")[0].text == "1,2.5\n3,4.5\n"
 
 
 def test_a_second_table_has_its_own_names(read):

@@ -126,7 +126,11 @@ def test_a_picture_without_text_is_counted_and_not_stored(palace, project):
 
 def test_a_damaged_or_huge_image_is_named_and_the_rest_is_mined(palace, project):
     huge = encoded(Image.new("1", (13_000, 13_000)))
-    files = {"cut.png": encoded(drawn(INVOICES))[:300], "page.jpg": "<html>", "huge.png": huge}
+    files = {
+        "cut.png": encoded(drawn(INVOICES))[:300],
+        "page.jpg": "<html><body>Not found</body></html>",
+        "huge.png": huge,
+    }
 
     report = palace.mine(project({**files, "a.md": REFUNDS}))
 
