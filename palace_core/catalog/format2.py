@@ -33,7 +33,9 @@ CREATE INDEX notable_drawers ON drawers (wing, date, room, document, position, p
     WHERE length(points) > 2;
 CREATE INDEX unjudged_drawers ON drawers (wing, date) WHERE points IS NULL;
 CREATE INDEX notes ON documents (wing) WHERE kind = 'note';
-CREATE TABLE answers (asker TEXT, text_hash TEXT, answer TEXT NOT NULL, PRIMARY KEY (asker, text_hash));
+CREATE TABLE answers (
+    name TEXT, text_hash TEXT, fingerprint TEXT NOT NULL, answer TEXT NOT NULL, PRIMARY KEY (name, text_hash)
+);
 ALTER TABLE turns ADD COLUMN follows TEXT;
 CREATE TABLE labels (
     document TEXT REFERENCES documents ON DELETE CASCADE, drawer INT, name TEXT, key TEXT,

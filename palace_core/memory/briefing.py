@@ -14,7 +14,11 @@ _DENIALS = frozenset(terms("no not never t 不 没 别 не"))
 
 
 class Draft:
-    def __init__(self, count: Callable[[str], int], tokens: int, hits: Iterable[Hit]) -> None:
+    def __init__(
+        self, count: Callable[[str], int], tokens: int, hits: Iterable[Hit], reversed_by: Mapping[str, str]
+    ) -> None:
+        """`reversed_by` has, for a drawer whose decision was reversed, the drawer of the later one."""
+        self._reversed_by = reversed_by
         self._count, self._tokens = count, tokens
         self.cost = cache(lambda line: count(line + "\n"))
         self._hits = {hit.id: hit for hit in hits}
@@ -63,13 +67,17 @@ class Draft:
         for _, together in groupby(_in_time_order(drawers.values()), _sitting):
             before = None
             for drawer in together:
-                marks = _marks(drawer, drawers)
+                marks = self._marks(drawer, drawers)
                 if not before:
                     yield f"[{drawer.id[:_ID]} {_origin(drawer)}{marks}]"
-                elif drawer.position != before.position + 1 or marks != _marks(before, drawers):
+                elif drawer.position != before.position + 1 or marks != self._marks(before, drawers):
                     yield f"[{drawer.id[:_ID]}{_place(drawer)}{marks}]"
                 yield drawer.text.strip("\n").rstrip()
                 before = drawer
+
+    def _marks(self, drawer: Drawer, among: Mapping[str, Drawer]) -> str:
+        later = None if drawer.superseded_by else self._reversed_by.get(drawer.id)
+        return f"; reversed by {later[:_ID]}" if later else _marks(drawer, among)
 
 
 def _sitting(drawer: Drawer) -> tuple[str, str]:

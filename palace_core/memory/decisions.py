@@ -21,7 +21,7 @@ from palace_core.search.searcher import Asked, Searcher
 
 ROOM = "decisions"
 KINDS = ("decision", "proposal", "acceptance", "reversal")
-MOST_READ = 5000
+MOST_READ, _RECENT = 5000, 200
 STANDS_ALONE = 0.4
 _SURE, _SURE_WITHOUT_A_DATE = 0.5, 0.7
 _COMPARED, _HITS, _LEAST_SHARE = 50, 40, 0.5
@@ -66,7 +66,11 @@ class Settled:
             "why": next(reasons, None),
             "replaced_by": self.replaced_by,
         }
-        by = tuple(dict.fromkeys(filter(None, names))) or said.labels.get("author", ())
+        by = (
+            tuple(dict.fromkeys(filter(None, names)))
+            or said.labels.get("author", ())
+            or said.labels.get("deciders", ())
+        )
         quotes = {name: other.quote() for name, other in others.items() if other}
         return Decision.model_validate(said.fields() | quotes | {"date": self.order[0] or None, "by": by})
 
@@ -132,6 +136,16 @@ def _about(db: Db, wing: str | None, topic: str, hits: Sequence[Hit]) -> list[Se
         if each.replaced_by and (later := by_key.get(each.replaced_by.key)) and found & {each, later}:
             found |= {each, later}
     return [each for each in everything if each in found]
+
+
+def reversed_among(db: Db, wing: str | None, hits: Sequence[Hit]) -> dict[str, str]:
+    """For each that has a decision which was reversed, the drawer of what replaced it."""
+    deciding = [
+        said.row["id"] for said in said_in(db, points.of_drawers(db, [hit.id for hit in hits]), KINDS)
+    ]
+    made = settled(db, wing, _RECENT, deciding) if deciding else []
+    pairs = ((each.said.row["id"], each.replaced_by.row["id"]) for each in made if each.replaced_by)
+    return {old: new for old, new in pairs if old != new}
 
 
 def as_filed(db: Db, wing: str | None, limit: int) -> list[Drawer]:

@@ -16,6 +16,7 @@ from palace_core.catalog.sql import Db
 from palace_core.index.embedding import Embedding
 from palace_core.memory.bearing import facts_about
 from palace_core.memory.briefing import Draft
+from palace_core.memory.decisions import reversed_among
 from palace_core.memory.tokens import token_counter
 from palace_core.search.query import Query
 from palace_core.search.searcher import Asked, Searcher
@@ -39,7 +40,9 @@ def recall(
     notes = [note for note in searcher.search(query, only_notes, Asked(_NOTES)) if not note.weak]
     then = among.until or (query.period.last if query.period and not query.period.any_year else None)
     with catalog.read() as db:
-        draft = Draft(token_counter(db, embedding), tokens, [*notes, *hits])
+        draft = Draft(
+            token_counter(db, embedding), tokens, [*notes, *hits], reversed_among(db, among.wing, hits)
+        )
         facts = facts_about(db, query.text, span(then)[1] if then else None, among.wing, closely=True)
         draft.take_facts(facts, _FACTS_SHARE)
         if hits and not notes and all(hit.weak and "standing" not in hit.labels for hit in hits):

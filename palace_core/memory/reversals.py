@@ -11,8 +11,8 @@ from palace_core.memory.said import telling_terms
 Terms = frozenset[str]
 _LONGEST = 160
 _ASIDES = re.compile(
-    r"(?is)\(#\d+\)|^[^:：]{0,30}[:：] ?(?=\D)|(?<=.{12})(?:\b(?:because|since|so that|due to)\b"
-    r"|因[为為]|由[于於]).*"
+    r"(?is)\(#\d+\)|^[^:：]{0,30}[:：] ?(?=\D)|(?<=.{8})(?:\b(?:because|since|so that|due to)\b"
+    r"|因[为為]|由[于於]|原因是).*"
 )
 _STOP = "for|to|with|as|in|on|and|but|instead|from|after|any ?more|now|by|at|over|rather|support"
 _THING = rf"((?: (?!(?:{_STOP})\b)[\w`+#/-]+(?:\.\w+)*){{1,3}})"
@@ -84,9 +84,12 @@ class Choice(NamedTuple):
     def replaces(self, old: "Choice") -> bool:
         if not (self.is_plain and old.is_plain):
             return False
+        shared, sizes = len(self.subject & old.subject), sorted([len(self.subject), len(old.subject)])
+        names_it = old.chosen and old.chosen <= self.subject | self.dropped
+        if self.changes and shared and names_it and (self.chosen or self.dropped) and not old.denies:
+            return not old.chosen & self.chosen
         if self.denies != old.denies:
             return _alike(self.terms, old.terms) >= 0.75
-        shared, sizes = len(self.subject & old.subject), sorted([len(self.subject), len(old.subject)])
         if self.dropped and old.chosen and self.dropped <= old.terms and self.dropped & old.chosen:
             return not old.chosen <= self.chosen and (bool(shared) or not sizes[0])
         if self.denies or self.dropped or not (self.chosen - old.chosen and old.chosen - self.chosen):

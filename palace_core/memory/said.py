@@ -88,7 +88,8 @@ def said_in(db: Db, rows: Iterable[Row], kinds: Collection[str]) -> Iterator[Sai
 
 def whole(row: Row, kind: str) -> Said:
     """A drawer that the user vouched for, or that has no better sentence: all of it, or its first line."""
-    text, speaker = row["text"], row["speakers"].partition("\n")[0]
+    text, (speaker, *others) = row["text"], row["speakers"].split("\n")
+    speaker = "" if others else speaker  # of an exchange, one turn may be the very thing that was refused
     start = (
         len(speaker) + 2 if speaker and text.startswith(f"{speaker}: ") else len(text) - len(text.lstrip())
     )

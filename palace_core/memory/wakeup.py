@@ -11,7 +11,7 @@ from palace_core.catalog.filters import Filter
 from palace_core.catalog.sql import Db
 from palace_core.catalog.terms import folded
 from palace_core.memory import aaak
-from palace_core.memory.decisions import ROOM, settled
+from palace_core.memory.decisions import ROOM, Settled, settled
 from palace_core.memory.said import Said, one_line, said_in, telling_terms, whole
 
 _HEADINGS = {
@@ -117,7 +117,13 @@ def _instructions(db: Db, wing: str | None) -> list[_Line]:
 
 
 def _decisions(db: Db, wing: str | None) -> Iterator[_Line]:
-    for each in settled(db, wing, _LOOKED_AT):
+    """In a team's chat, what one member decided alone comes last."""
+
+    def is_personal(each: Settled) -> bool:
+        said = each.said
+        return "channel" in said.labels and not each.acceptances and bool(_SPEAKS_OF_SELF.match(said.text))
+
+    for each in sorted(settled(db, wing, _LOOKED_AT), key=is_personal):
         said = each.said
         is_clear = said.point.alone >= _CLEAR or said.row["kind"] == "note"
         if each.is_sure and is_clear and not each.replaced_by and len(said.text) <= _LONGEST:

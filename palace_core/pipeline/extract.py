@@ -55,16 +55,16 @@ class _Enricher:
     def enriched(self, draft: Draft) -> Draft:
         asker, hashes = self._job.answer_print(self._hook), [digest(chunk.text) for chunk in draft.chunks]
         with self._catalog.read() as db:
-            known = answers.known(db, asker, hashes)
+            known, earlier = answers.known(db, self._hook.name, asker, hashes)
         stated, found, is_whole = list(draft.extracted), list[Point](), True
         for position, (chunk, key) in enumerate(zip(draft.chunks, hashes, strict=True)):
             if key not in known and (fresh := self._asked(chunk)):
                 known[key] = fresh.model_dump_json(exclude_defaults=True)
                 with self._catalog.write() as db:  # at once, so that an interruption loses none
-                    answers.keep(db, asker, key, known[key])
+                    answers.keep(db, self._hook.name, asker, key, known[key])
             is_whole &= key in known or not self._refusals
-            if key in known:
-                answer = _Answer.model_validate_json(known[key])
+            if kept := known.get(key) or (self._refusals and earlier.get(key)):
+                answer = _Answer.model_validate_json(kept)
                 stated += [(position, statement) for statement in answer.statements]
                 found += [_moved(point, chunk.start) for point in answer.points]
         own = draft.points or []

@@ -37,6 +37,8 @@ def supersede(catalog: Catalog, notes: Notes, name: str, note: Note) -> str:
         # A note is one thought, so any of its drawers stands for all.
         corrections.supersede(db, old, drawer["id"] if drawer and old.kind != "note" else None, key)
         corrections.supersede(db, new, None, None)  # it may be an old note that holds again
+        if known and (note.room or note.hall):
+            move(db, key, note.room, note.hall)
     return key
 
 
@@ -80,7 +82,8 @@ def rewrite(
             "hall": (for_all and hall) or kept_hall,
             "source": old.source,
             "date": old.date,
-            "author": stored.content.meta.get("author", ""),
+            "author": stored.content.meta.get("author", "")
+            or (old.speakers[0] if len(old.speakers) == 1 else ""),
             "topic": stored.content.meta.get("topic") if record.kind == "diary" else None,
         }
     )

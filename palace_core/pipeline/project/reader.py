@@ -17,6 +17,7 @@ from palace_core.secrets import is_key_file
 
 _SURE = 0.9
 _MAX_DEPTH = 100
+_PEEKED_INTO = 10 * 2**20
 _MAX_ATTACHED_DEPTH = 5
 
 
@@ -71,7 +72,7 @@ class Reader:
         if reason := entry.skip or rules.reason(entry):
             yield Skip(path=path, reason=reason)
         elif not (entry.is_dir or (entry.is_archive and (self.miner.archives or not depth))):
-            self._unopened.update([entry.path] if entry.is_archive else [])
+            self._unopened.update([entry.path] if entry.is_archive and entry.size > _PEEKED_INTO else [])
             yield entry
         elif depth > _MAX_DEPTH:
             yield Failure(
@@ -136,6 +137,8 @@ class Reader:
             self.left_to_other_modes.add(entry.path or ".")
             what = f'the format "{other.added.name}"' if other.sure >= _SURE else "not a format of this mode"
             return Skip(path=entry.path or ".", reason=f"{what}; --mode {mode} reads it")
+        if not best and entry.path in self._unopened:
+            return Skip(path=entry.path, reason="a large archive; mine it by itself")
         return best.added if best else None
 
     def _mode_for(self, parser: Registration) -> str:

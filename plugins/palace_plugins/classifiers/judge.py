@@ -1,5 +1,6 @@
 """Finds the points of a batch of documents once, for the three classifiers that go by them."""
 
+import re
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from itertools import groupby
@@ -12,7 +13,10 @@ from palace_plugins.classifiers.records import points_of_commit, points_of_docum
 from palace_plugins.classifiers.repository import points_of_repository
 from palace_plugins.classifiers.talk import points_of_talk
 
-_TABLES = (".csv", ".tsv", ".xlsx", ".ods", ".log")
+_NO_PROSE = re.compile(
+    r"(?i)\.(?:csv|tsv|xlsx|ods|log|ya?ml|toml|json|ini|cfg|lock|xml)$"
+    r"|(?:^|/)(?:licen[cs]e|copying|notice|authors)[^/]{0,12}$"
+)
 _batch = local()
 Judged = dict[int, tuple[Document, list[Point]]]
 """By a document's identity. The document is held, so that its identity cannot pass to another."""
@@ -43,7 +47,7 @@ def points_of(document: Document) -> list[Point]:
 
 
 def is_prose(document: Document) -> bool:
-    return not document.language and not (not document.turns and document.source.lower().endswith(_TABLES))
+    return not document.language and (bool(document.turns) or not _NO_PROSE.search(document.source))
 
 
 def _judged(documents: Sequence[Document], helpful: Mapping[int, Sequence[Chunk]]) -> Judged:

@@ -52,19 +52,23 @@ class Network:
         """A row for each sentence. It sees its neighbours only if they have the same number in `runs`."""
         alone = np.hstack([*self._pooled(texts), np.array(settings, dtype=np.float64)])
         own, near = self._layer("own", alone), self._layer("near", alone).clip(0)
-        if known := [at for at, vector in enumerate(vectors) if vector is not None]:
-            own[known] += self._layer("vector", np.array([vectors[at] for at in known], dtype=np.float64))
-        own = own.clip(0)
         numbers, at = np.array(runs), np.arange(len(texts))
         context = [
             near[other] * ((numbers[other] == numbers) & (other == at + away))[:, None]
             for away in AROUND
             for other in [(at + away).clip(0, len(at) - 1)]
         ]
-        mixed = self._layer("mix", np.hstack([own, *context])).clip(0)
-        scores = self._layer("out", np.hstack([own, mixed])).clip(-30, 30)
+        chances = self._judged(own, context)
+        if known := [at for at, vector in enumerate(vectors) if vector is not None]:
+            own[known] += self._layer("vector", np.array([vectors[at] for at in known], dtype=np.float64))
+            chances = (chances + self._judged(own, context)) / 2
         # Rounded, so that no answer depends on the order in which a batch was summed.
-        return np.asarray(1 / (1 + np.exp(-scores))).round(3)
+        return chances.round(3)
+
+    def _judged(self, own: Floats, context: Sequence[Floats]) -> Floats:
+        mixed = self._layer("mix", np.hstack([own.clip(0), *context])).clip(0)
+        scores = self._layer("out", np.hstack([own.clip(0), mixed])).clip(-30, 30)
+        return np.asarray(1 / (1 + np.exp(-scores)))
 
     def _pooled(self, texts: Sequence[str]) -> list[Floats]:
         """The sums here are of whole numbers, which float32 holds exactly."""

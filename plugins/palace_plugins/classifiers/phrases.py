@@ -14,6 +14,10 @@ AGREES = _pattern(
     r"(?! (?:to|on|by|with the)\b)",
     r"(?:[好行嗯][的啊吧]?[，,、 ]*)?(?:同意|赞成|贊成|批准|就[这這][么麼样樣]|就按|就照)",
 )
+PROPOSES = _pattern(
+    r"\b(?:should|shall|could|can|would|let['’]?s|about|propos\w+|suggest\w*|recommend|why|if|maybe|we|vote)\b",
+    r"[?？吧]|建[议議]|提[议議]|要不|不如|可以|[应應][该該]",
+)
 FAINT = _pattern(
     r"(?:(?:yeah|yep|yes|ok(?:ay)?|right|sure|true|oh|uh|um|mm|hmm|huh|alright|[嗯哦噢对對])\W*)+"
 )
@@ -37,6 +41,8 @@ FIXED = _pattern(
     r"解[决決]|修[好复復]|好了|可以了|搞定|恢[复復]|正常了",
 )
 NO_ANSWER = _pattern(
+    r"(?:I['’]?m )?(?:looking|checking|on it)\b|(?:let me|I['’]?ll|I will) (?:check|look|ask|have a look)",
+    r"我?[去来]?[看查问](?:看|一下|下)|稍等",
     r"(?:me too|same(?: here| problem| issue|\W*$)|bump|following|\+1|no (?:idea|clue)|not sure"
     r"|good question|anyone\b)",
     r"(?:I )?(?:don['’]?t know|dunno|(?:also )?(?:have|get|see) (?:the same|this too)|also wonder)",
@@ -52,7 +58,9 @@ PATTER = _pattern(
 )
 _JUST_ENOUGH = 0.45
 _LEANS = _pattern(
-    r"(?:for (?:instance|example)|however|otherwise|then|therefore|but|thus)\b|例如|比如|但是|否则"
+    r"(?:for (?:instance|example)|however|otherwise|then|therefore|but|thus|no|I['’]d rather not)\b",
+    r"(?:it|they|that|these|those|he|she)\b(?! (?:turn|is (?:agreed|decided)|was (?:agreed|decided)))",
+    r"例如|比如|但是|否则|不行|[它那他她]",
 )
 _WELL_MADE = re.compile(r"[^\W\d_a-z].{8,}[.。]", re.DOTALL)
 _SPOKEN = _pattern(

@@ -14,7 +14,8 @@ from palace_plugins.classifiers.sentences import sentences
 _BATCH = 400
 _ASKS = re.compile(r"(?:[?？][!?？\"'”)）*\s]*|[吗嗎][\s。]*)$")
 _NO_PROSE = re.compile(
-    r"^(?:@\S+ ?)*<?\w+://\S+$|^\[[\w ]+: .*\]$|^Changed: |^[<{}]|[{};=]$|=>|\w\(\) ?\{|\S+ = \S+\(",
+    r"^(?:@\S+ ?)*<?\w+://\S+$|^\[[\w ]+: .*\]$|^Changed: |^\w{1,12}[:：] ?[\d./-]+$|^[<{}]"
+    r"|[{};=]$|=>|\w\(\) ?\{|\S+ = \S+\(",
     re.DOTALL,
 )
 # What the history of a repository adds to a commit's message, and what git's users do.

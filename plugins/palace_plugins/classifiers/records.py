@@ -25,6 +25,7 @@ _CHOOSES = re.compile(
     r"|改用|迁移到|不再支持",
     re.IGNORECASE,
 )
+_USES_A_PRODUCT = re.compile(rf"{_SCOPE}[Uu]se [A-Z][\w.+-]*(?: [A-Z]\w+)? (?:for|as) ")
 _IN_PLACE_OF = re.compile(
     r"(?i)\b(?:instead of|rather than|in favou?r of|replace\b.* with|no longer|by default)\b|不再|代替"
 )
@@ -45,12 +46,12 @@ _REPLACED = re.compile(
     r"|reverted|取代|替代|[废廢]弃)"
 )
 _UNSETTLED = re.compile(
-    r"(?i)\W*(?:proposed|draft|pending|rejected|withdrawn|提[议議]|草[案稿]|[驳駁]回|拒绝)"
+    r"(?i)\W*(?:proposed|draft|pending|rejected|withdrawn|declined|[已待被]?(?:提[议議案]|草[案稿]|[驳駁撤]回|拒[绝絕]|否[决決]|[讨討][论論]|[评評][审審]))"
 )
 # Reference text is full of sentences that sound like a choice, a fault or a find.
 _SURE_IN_A_MANUAL, _SURE_IN_A_COMMIT = 0.5, 0.6
 _IN_PASSING = 0.45
-"""Of a commit's choice that names no policy or alternative: it is listed, and stays out of summaries."""
+"""Of a choice in a manual, or a commit's that names no policy: it is listed, and stays out of summaries."""
 _SHORTEST_REASON, _LONGEST_LIST = 20, 400
 
 
@@ -65,7 +66,7 @@ def points_of_commit(sentences: Sequence[Sentence]) -> Iterator[Point]:
     elif _REVERTS.match(subject.text):
         yield subject.point("reversal", 1)
     elif (sure := _decides(subject, body)) >= _SURE_IN_A_COMMIT:
-        is_weighty = _CHOOSES.match(subject.text) or _IN_PLACE_OF.search(subject.text)
+        is_weighty = _chooses(subject) or _IN_PLACE_OF.search(subject.text)
         yield subject.point(
             "decision",
             sure if is_weighty else _IN_PASSING,
@@ -83,7 +84,12 @@ def points_of_commit(sentences: Sequence[Sentence]) -> Iterator[Point]:
 def _decides(subject: Sentence, body: Sequence[Sentence]) -> float:
     """A commit's first line says what was done. That it was a choice may show only in the rest."""
     in_body = max((each.tags.decision * each.tags.alone**0.25 for each in body), default=0)
-    return max(subject.tags.decision, 0.85 * in_body, 0.9 * bool(_CHOOSES.match(subject.text)))
+    return max(subject.tags.decision, 0.85 * in_body, 0.9 * _chooses(subject))
+
+
+def _chooses(subject: Sentence) -> bool:
+    is_explained = subject.text.lower().startswith(("use ", "使用", "采用")) and explains(subject)
+    return bool(_CHOOSES.match(subject.text) or _USES_A_PRODUCT.match(subject.text) or is_explained)
 
 
 def points_of_document(document: Document, sentences: Sequence[Sentence]) -> Iterator[Point]:
@@ -95,7 +101,8 @@ def points_of_document(document: Document, sentences: Sequence[Sentence]) -> Ite
     recorded = list(_recorded(document, parts))
     is_record = recorded or any(_DECISION.fullmatch(heading) for heading, _ in parts)
     yield from recorded
-    least = _SURE_IN_A_MANUAL if len(sections) > 3 else 0
+    is_a_note = document.date or (len(sections) <= 3 and not document.extracted)
+    least = 0 if is_a_note else _SURE_IN_A_MANUAL
     yield from (
         point
         for point in _plain(sentences, least)
@@ -108,7 +115,8 @@ def _plain(sentences: Sequence[Sentence], least: float) -> Iterator[Point]:
         for point in stated(sentence, ""):
             is_a_label = point.kind == "decision" and len(sentence.text.encode()) < _SHORTEST_REASON
             if (point.strength >= least or point.kind == "fact") and not is_a_label:
-                yield point
+                is_in_passing = least and point.kind == "decision"
+                yield point.model_copy(update={"strength": _IN_PASSING}) if is_in_passing else point
                 yield from reason(sentences, at) if point.kind == "decision" else ()
 
 

@@ -15,7 +15,7 @@ from palace_plugins.classifiers.statements import ENOUGH, reason, stated
 _REMEMBERED, _NEAR = 30, 4
 _SOON = timedelta(hours=4)
 _OFFERS, _ACCEPTS, _SETTLES, _INSTRUCTS = 0.3, 0.4, 0.3, 0.4
-_BY_THE_ASKER = 0.3
+_BY_THE_ASKER, _SHORT_REPLY = 0.3, 240
 
 
 @dataclass
@@ -155,7 +155,9 @@ def _offer(said: _Said) -> tuple[int, float]:
     def offered(sentence: Sentence) -> float:
         tags = sentence.tags
         by_assistant = max(tags.decision, tags.advice * 0.8) if said.turn.role == "assistant" else 0
-        return max(min(tags.offer + tags.decision, 1) if tags.offer >= 0.15 else 0, by_assistant)
+        # People agree with opinions too, so one that is not worded as a proposal must be a clear one.
+        least = _OFFERS / 2 if phrases.PROPOSES.search(sentence.text) else 2 * _OFFERS
+        return max(min(tags.offer + tags.decision, 1) if tags.offer >= least else 0, by_assistant)
 
     chances = [offered(sentence) for sentence in said.sentences]
     at = max(range(len(chances)), key=lambda at: chances[at] * (0.5 + said.sentences[at].tags.alone))
@@ -200,9 +202,12 @@ def _answer(said: _Said, earlier: Sequence[_Said], is_reply: bool, with_assistan
     if not told or (with_assistant and said.turn.role == "user"):
         return
     best = max(told, key=lambda each: each.tags.advice + each.tags.discovery + each.tags.alone)
+    whole = {"start": told[0].start, "end": told[-1].start + len(told[-1].text)}
+    is_short = whole["end"] - whole["start"] <= _SHORT_REPLY  # it may give the cause, and then the cure
     is_asker = is_reply and bool(earlier) and earlier[-1].turn.speaker == said.turn.speaker
     for asked in _asked(said, earlier, is_reply, with_assistant):
-        said.points.append(best.point("answer", _BY_THE_ASKER if is_asker else 1, about=asked.start))
+        strength, span = _BY_THE_ASKER if is_asker else 1, whole if is_short else {}
+        said.points.append(best.point("answer", strength, about=asked.start, **span))
 
 
 def _asked(said: _Said, earlier: Sequence[_Said], is_reply: bool, with_assistant: bool) -> Iterator[Point]:

@@ -8,6 +8,7 @@ _YEAR_FIRST = re.compile(
     r"(?<!\d)((?:19|20)\d\d)(?: ?[-_./年] ?(\d\d?) ?[-_./月] ?(\d\d?)(?!\d)"
     r"|(\d\d)(\d\d)(?:\d{4}|\d{6})?(?!\w))"
 )
+_AT_THE_TOP = re.compile(r"(?im)^[-* ]*(?:date|日期)\**[:：]\** ?(.{6,40})$|\A\s*# .*\b(\d{4}-\d\d-\d\d)\W*$")
 _IN_WORDS = ("%B %d %Y", "%b %d %Y", "%d %B %Y", "%d %b %Y")
 _AROUND_WORDS = re.compile(r"(?<=\d)(?:st|nd|rd|th)\b|[,.]|^(?:mon|tues|wednes|thurs|fri|satur|sun)day", re.I)
 
@@ -31,6 +32,12 @@ def date_in_path(path: str) -> datetime | None:
     if name.isdigit() and len(name) <= 2:
         return _year_first("/".join(stem.split("/")[-3:]))
     return _year_first(name) or (stated_date(name) if " " in name else None)
+
+
+def date_at_the_top(text: str) -> datetime | None:
+    """For minutes and design records: a line such as `Date: 2024-03-05`, or a title that ends in a date."""
+    found = _AT_THE_TOP.search("\n".join(text[:1000].split("\n")[:12]))
+    return stated_date(found[1] or found[2]) if found else None
 
 
 def _year_first(text: str) -> datetime | None:

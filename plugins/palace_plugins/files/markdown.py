@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from palace_core import Document, Entry, Parsed, Section
 from palace_plugins.files.blobs import without_blobs
-from palace_plugins.files.dates import date_in_path, stated_date
+from palace_plugins.files.dates import date_at_the_top, date_in_path, stated_date
 from palace_plugins.files.front_matter import scalar, split_off, value_of
 from palace_plugins.files.outline import Outline
 
@@ -40,7 +40,7 @@ class MarkdownParser:
             text=text,
             sections=tuple(sections),
             title=scalar(fields.get("title", "")) or outline.title,
-            date=next(filter(None, dates), None) or date_in_path(entry.path),
+            date=next(filter(None, dates), None) or date_in_path(entry.path) or date_at_the_top(text[body:]),
             tags=tuple(dict.fromkeys(listed + tags)),
         )
         yield from left_out

@@ -34,7 +34,7 @@ class Server:
         )
 
     def ask(self, instructions: str, text: str, schema: dict[str, object]) -> dict[str, Any]:
-        """Of an answer that is cut short, what came; of one that is no JSON, nothing."""
+        """Of an answer that is cut short, what came."""
         form = {
             "type": "json_schema",
             "json_schema": {"name": "statements", "strict": True, "schema": schema},
@@ -49,7 +49,7 @@ class Server:
             inner = content[content.index("{") :].rstrip("`\n ")
             answer: dict[str, Any] = from_json(inner, allow_partial=True)
             return answer
-        return {}
+        raise self._unavailable("its answer was not JSON; try a model that can keep to a schema")
 
     def close(self) -> None:
         self._client.close()

@@ -85,6 +85,8 @@ def test_a_decision_has_its_reason(palace, slack, said, why):
         ("We went with Stripe for payments.", "We're dropping Stripe and going with Adyen."),
         ("We decided to use Redis for sessions.", "We will no longer use Redis for sessions."),
         ("我们决定会话存储用 Redis。", "会话存储不用 Redis 了，改用 Postgres。"),
+        ("We deploy on Tuesdays only.", "Scrap the Tuesday rule, from now on we deploy any weekday."),
+        ("定了，消息推送用极光，原因是接入最快。", "极光到达率太低，不用了，消息推送改用个推。"),
         ("我们决定每周二发布新版本。", "新版本发布改到每周四。"),
     ],
 )
@@ -133,6 +135,7 @@ def test_a_reversed_decision_names_what_replaced_it_and_leaves_the_summaries(pal
         f"ana: {other}",
         f"ben: {second}",
     ]
+    assert f"reversed by {found[0].drawer[:8]}" in palace.recall("sessions in Redis", wing="slack").text
     with pytest.raises(NotFoundError, match="slack"):
         palace.decided(wing="slak")
 
@@ -176,6 +179,16 @@ def test_design_records_go_by_their_status(palace, project):
         "Jobs go on Kafka.": ("Jobs are lost on a crash.", "A table holds the jobs."),
         "A table holds the jobs.": ("The cluster costs too much.", None),
     }
+
+
+@pytest.mark.parametrize(("status", "count"), [("已接受", 1), ("已否决", 0), ("待评审", 0)])
+def test_a_chinese_design_record_has_its_date(palace, project, status, count):
+    record = f"# 配置中心\n\n日期：2026-08-01\n\n## 状态\n\n{status}\n\n## 决策\n\n配置中心使用Nacos。\n"
+    palace.mine(project({"adr/1.md": record}))
+
+    assert [(each.text, each.date[:10]) for each in palace.decided()] == [
+        ("配置中心使用Nacos。", "2026-08-01")
+    ] * count
 
 
 def test_a_commit_decides_and_a_revert_reverses_until_it_is_reverted(palace, project):

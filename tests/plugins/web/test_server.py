@@ -104,6 +104,7 @@ def test_a_get_changes_nothing(url, palace, shop):
     before = [file.read_bytes() for file in files]
     room = "wing=shop&room=auth"
     needs = {
+        "experts": "topic=x",
         "search": "q=hour",
         "document": f"id={id}",
         "explain": f"id={id}",
