@@ -74,6 +74,7 @@ from palace_core.api.results import (
     Tunnel,
     WakeUp,
 )
+from palace_core.api.stamps import stamp_of
 from palace_core.api.text import json_text, printable, slug
 from palace_core.palace import Palace
 
@@ -161,4 +162,5 @@ __all__ = [
     "json_text",
     "printable",
     "slug",
+    "stamp_of",
 ]

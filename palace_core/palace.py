@@ -16,7 +16,7 @@ from typing import TYPE_CHECKING, Any, Self, TextIO
 
 from palace_core.api.config import PalaceConfig, WingConfig
 from palace_core.api.errors import NotFoundError, PalaceError, UsageError, log
-from palace_core.api.model import Drawer, Hit, StoredDocument, iso
+from palace_core.api.model import Drawer, Failure, Hit, StoredDocument, iso
 from palace_core.api.points import Decision, Digest, Expert
 from palace_core.api.report import MineReport, Progress
 from palace_core.api.results import (
@@ -43,7 +43,7 @@ from palace_core.api.results import (
     WakeUp,
 )
 from palace_core.api.text import storable
-from palace_core.catalog import agents, documents, labels, lookup
+from palace_core.catalog import agents, documents, labels, lookup, vectors
 from palace_core.catalog.database import Catalog
 from palace_core.catalog.filters import Filter, Paths, When, Where, wanted_labels, wanted_paths
 from palace_core.catalog.sql import Db, get_meta
@@ -57,6 +57,7 @@ from palace_core.pipeline.request import Request
 if TYPE_CHECKING:
     from palace_core.memory.facts import FactGraph
     from palace_core.memory.tunnels import Tunnels
+    from palace_core.pipeline.fresh import Refresher
     from palace_core.pipeline.mining import Mining
     from palace_core.pipeline.notes import Notes
     from palace_core.search.searcher import Searcher
@@ -64,7 +65,16 @@ if TYPE_CHECKING:
 Location = str | os.PathLike[str]
 MAX_HITS = 10_000
 _FAILURES = "failures.log"
-_MADE_FROM_CONFIG = ("_config", "_plugins", "_index", "_mining", "_notes", "_searcher", "_tunnels")
+_MADE_FROM_CONFIG = (
+    "_config",
+    "_plugins",
+    "_index",
+    "_mining",
+    "_refresher",
+    "_notes",
+    "_searcher",
+    "_tunnels",
+)
 
 
 class Palace:
@@ -91,8 +101,8 @@ class Palace:
     def close(self) -> None:
         """Let go of files and processes. If it is used again, it reads its config and plugins afresh."""
         made = {name: vars(self).pop(name) for name in _MADE_FROM_CONFIG if name in vars(self)}
-        if "_index" in made:
-            made["_index"].close()
+        for part in filter(None, map(made.get, ("_refresher", "_index"))):
+            part.close()
         if "_plugins" in made:
             made["_plugins"].shut_down()
         self._catalog.close()
@@ -110,6 +120,8 @@ class Palace:
         force: bool = False,
         revive: bool = False,
         separate: bool = False,
+        quick: bool = False,
+        verify: bool = False,
         progress: Progress | None = None,
     ) -> MineReport:
         """Bring the palace up to date with a folder, file, zip or git URL, or with what a feed reads.
@@ -117,10 +129,11 @@ class Palace:
         A bad file is counted in the report. It raises if the source cannot be opened, if most of its
         files would go, or if it may be a known project or a new one of that name. `force` goes on all
         the same, as the known project; `separate` makes it a new one. `revive` brings back what was
-        forgotten.
+        forgotten. `quick` stops once all can be found by its words; `verify` reads even the files that
+        look unchanged.
         """
-        request = Request(os.fspath(source), mode, wing, format, dry_run, force, revive, progress, separate)
-        return self._mining.mine(request)
+        asked = dry_run, force, revive, progress, separate, quick, verify
+        return self._mining.mine(Request(os.fspath(source), mode, wing, format, *asked))
 
     def sync(
         self,
@@ -128,10 +141,34 @@ class Palace:
         *,
         dry_run: bool = False,
         force: bool = False,
+        quick: bool = False,
+        verify: bool = False,
         progress: Progress | None = None,
     ) -> list[MineReport]:
         """Mine every remembered source again, or the one whose location is `only`."""
-        return self._mining.sync(only, Request("", "", dry_run=dry_run, force=force, progress=progress))
+        request = Request("", "", dry_run=dry_run, force=force, progress=progress, quick=quick, verify=verify)
+        return self._mining.sync(only, request)
+
+    def refresh(self, wing: str | None = None, seconds: float | None = None) -> list[Failure]:
+        """A quick sync of a wing's sources on this machine. Return what may still be out of date, and why.
+
+        It returns within `seconds`, by default the config's `fresh_seconds`, and the work then goes on
+        until the palace is closed. With 0, or in a read-only palace, it only looks.
+        """
+        return self._refresher.refresh(wing, self._config.fresh_seconds if seconds is None else seconds)
+
+    def complete(self, *, progress: Progress | None = None) -> MineReport:
+        """Finish what quick mines left, unless another process is doing so. No source is read."""
+        report = MineReport()
+        if self._catalog.file.exists():
+            self._mining.complete([], report, progress)
+        report.waiting = self.waiting()
+        return report
+
+    def waiting(self, wing: str | None = None) -> int:
+        """How many drawers are found by their words alone, since their vectors are still to come."""
+        with self._catalog.read() as db:
+            return vectors.count_waiting(db, wing)
 
     def sources(self) -> list[KnownSource]:
         from palace_core.pipeline.remembered import known_sources
@@ -141,7 +178,7 @@ class Palace:
 
     def drop_source(self, source: Location, mode: str | None = None) -> None:
         """Stop following a source, in one mode or in all. Its drawers stay."""
-        self._mining.drop(os.fspath(source), mode)
+        self._mining.first_pass.drop(os.fspath(source), mode)
 
     def propose(
         self, source: Location, mode: str | None = None, *, progress: Progress | None = None
@@ -164,7 +201,7 @@ class Palace:
 
     def wing_of(self, source: Location) -> str:
         """The wing that mining a project's folder would fill."""
-        return self._mining.project_at(os.fspath(source))[1]
+        return self._mining.first_pass.project_at(os.fspath(source))[1]
 
     # Reading
 
@@ -346,6 +383,7 @@ class Palace:
                 failures=failures.read_text("utf-8", "replace").splitlines()[-5:]
                 if failures.is_file()
                 else [],
+                waiting=vectors.count_waiting(db),
             )
 
     # Writing and correcting
@@ -642,7 +680,13 @@ class Palace:
     def _mining(self) -> "Mining":
         from palace_core.pipeline.mining import Mining
 
-        return Mining(self._catalog, self._plugins, self._index, self._config, self._catch_up)
+        return Mining(self._catalog, self._plugins, self._index, self._config, self._scrub_after)
+
+    @cached_property
+    def _refresher(self) -> "Refresher":
+        from palace_core.pipeline.fresh import Refresher
+
+        return Refresher(self._catalog, self._plugins, self._mining)
 
     @cached_property
     def _notes(self) -> "Notes":
@@ -679,11 +723,14 @@ class Palace:
             yield db
 
     def _catch_up(self, report: MineReport, embed: bool = True) -> None:
+        self._scrub_after(report)
+        self._index.catch_up(report, embed and not report._embedder_down)
+
+    def _scrub_after(self, report: MineReport) -> None:
         try:
             self._scrub()
         except PalaceError as error:
             report._warn(f"forgotten text is not yet erased from the disk: {error}")
-        self._index.catch_up(report, embed and not report._embedder_down)
 
     def _scrub(self) -> None:
         from palace_core.upkeep.scrub import scrub

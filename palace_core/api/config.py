@@ -60,6 +60,8 @@ class PalaceConfig(Model):
     mask_secrets: bool = True
     scan_limit: int = Field(default=2000, ge=0)
     """A search over this many drawers or fewer scans their vectors, and leaves the store closed."""
+    fresh_seconds: float = Field(default=5, ge=0, le=3600)
+    """How long a search may wait for its sources to be brought up to date."""
     single_valued: tuple[str, ...] = ()
     """More predicates, beside the built-in ones, whose new value ends the old."""
     disabled: tuple[str, ...] = ()

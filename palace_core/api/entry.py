@@ -20,6 +20,8 @@ class Entry:
 
     is_archive = False
     """A file that can be read as a folder too, such as a zip."""
+    stamp: str | None = None
+    """Changes whenever the file's bytes do. While it holds, a mine does not read the file again."""
     _decoded_as = ""
     _parse_inner: "Callable[[Entry], Iterable[Parsed]] | None" = None
     _has_attachments = False
@@ -70,7 +72,11 @@ class Entry:
 
     def child(self, name: str) -> "Entry | None":
         """The readable child of that name, in any letter case."""
-        return next((c for c in self.children() if c.name.lower() == name.lower() and not c.skip), None)
+        return next((child for child in self.named(name) if not child.skip), None)
+
+    def named(self, name: str) -> "list[Entry]":
+        """The children of that name in any letter case, readable or not."""
+        return [child for child in self.children() if child.name.lower() == name.lower()]
 
     def read_bytes(self, limit: int = MAX_FILE_BYTES) -> bytes:
         if self.size <= limit:

@@ -41,7 +41,7 @@ class Scope:
 
     mirror: bool = False
     known_roots: tuple[Path, ...] = ()
-    """Folders mined before, so that a subfolder of one is seen as part of the same project."""
+    """Folders around it that were mined before, so that it is seen as part of the same project."""
     palace: Path | None = None
     """The palace's own folder, which is never mined."""
 
@@ -68,6 +68,9 @@ class Tree:
     them: `ahead` if it goes on from that commit, `beside` if it is another worktree or branch."""
     links: Callable[[Sequence[str]], Mapping[str, str]] | None = None
     """Given paths, the URLs of those that have one. After a `#`, `{first}` and `{last}` stand for lines."""
+    witnesses: Mapping[str, str | None] | None = None
+    """By its absolute path, the `stamp_of` each file and folder that was looked at, or looked for. It may
+    fill as the tree is read. While every stamp holds, the next mine does not open the source at all."""
 
 
 class Source(Protocol):
@@ -106,6 +109,9 @@ class Parser(Protocol):
 
     A change to its code or its settings has its files read again. So does a change to its `fingerprint`, a
     string that it may have for whatever else it depends on, such as an optional library.
+
+    A file whose documents have ids is parsed by every mine, since a parser may look beside it. To spare
+    that, have `depends_on(entry) -> str | None`: all else that they depend on, or None if unknown.
 
     One with `defers = True` gives way wherever a parser from outside palace would be the surest without it.
     The built-in parsers of formats that palace once left to plugins have that.

@@ -3,12 +3,13 @@
 from collections import Counter
 from collections.abc import Callable
 
-from pydantic import ConfigDict, Field
+from pydantic import ConfigDict, Field, PrivateAttr
 
 from palace_core.api.model import Failure, Model, Skip
 
 Progress = Callable[[int, int, str], None]
 """Called with the work done, the whole, and what is in hand."""
+FORGOTTEN = "forgotten; mine with --revive to bring it back"
 
 
 class Removal(Model):
@@ -36,6 +37,8 @@ class MineReport(Model):
     failed: int = 0
     embedded: int = 0
     secrets: int = 0
+    waiting: int = 0
+    """The palace's drawers that are found by their words alone, since their vectors are still to come."""
     dry_run: bool = False
     rooms: dict[str, dict[str, int]] = Field(default_factory=dict)
     """The drawers that this run filed, by wing and room."""
@@ -52,6 +55,8 @@ class MineReport(Model):
     _masked_anew: bool = False
     """A secret was masked in text that had been stored with it."""
     _embedder_down: bool = False
+    _by_words: list[str] = PrivateAttr(default_factory=list)
+    """Documents that changed and were filed by words, and so are not yet counted in `rooms`."""
 
     @property
     def changed(self) -> bool:
@@ -74,6 +79,10 @@ class MineReport(Model):
             self.skipped += item.count
             self.skips.append(item)
 
+    def _filed(self, wing: str, room: str, drawers: int = 1) -> None:
+        rooms = self.rooms.setdefault(wing, {})
+        rooms[room] = rooms.get(room, 0) + drawers
+
     def _removed(self, removal: Removal) -> None:
         self.removed += 1
         self.removals.append(removal)
@@ -84,6 +93,8 @@ class MineReport(Model):
             setattr(self, count, getattr(self, count) + getattr(inner, count))
         for wing, rooms in inner.rooms.items():
             self.rooms[wing] = dict(Counter(self.rooms.get(wing)) + Counter(rooms))
+        self._by_words += inner._by_words
+        self._embedder_down |= inner._embedder_down
         self.left_out = dict(Counter(self.left_out) + Counter(inner.left_out))
         self.removals += [each.model_copy(update=_below(folder, each.path)) for each in inner.removals]
         seen = {skip.path for skip in self.skips}

@@ -45,6 +45,8 @@ class Status(Model):
     store: str
     failures: list[str]
     """The latest failures of work done in the background, such as an editor's hooks."""
+    waiting: int = 0
+    """The drawers that are found by their words alone, since their vectors are still to come."""
 
 
 class KnownSource(Model):

@@ -46,6 +46,21 @@ CREATE TRIGGER labelled_drawer_removed AFTER DELETE ON drawers WHEN old.labels !
     DELETE FROM labels WHERE (document, drawer) = (old.document, old.n);
 END;
 
+ALTER TABLE documents ADD COLUMN filed_to INT NOT NULL DEFAULT 0;
+CREATE INDEX filed_by_words ON documents (location, mode) WHERE filing_print GLOB 'words:*';
+CREATE TABLE stamps (location TEXT, mode TEXT, files TEXT NOT NULL, PRIMARY KEY (location, mode));
+CREATE TABLE receipts (
+    location TEXT, mode TEXT, terms TEXT NOT NULL, wing TEXT, format TEXT, report TEXT NOT NULL,
+    stamps TEXT NOT NULL, paths BLOB NOT NULL, PRIMARY KEY (location, mode)
+);
+CREATE TRIGGER document_removed AFTER DELETE ON documents BEGIN
+    DELETE FROM receipts WHERE location = old.location;
+END;
+CREATE TRIGGER document_changed AFTER UPDATE ON documents
+WHEN old.filing_print != 'words:' || new.filing_print OR old.revision != new.revision BEGIN
+    DELETE FROM receipts WHERE location IN (old.location, new.location);
+END;
+
 CREATE TABLE cursors (
     location TEXT, mode TEXT, parse_print TEXT NOT NULL, cursor TEXT NOT NULL, PRIMARY KEY (location, mode)
 );
@@ -92,6 +107,7 @@ INSERT OR IGNORE INTO sources SELECT s.location, d.mode, max(d.project), s.subtr
 ALTER TABLE sources ADD COLUMN feed TEXT;
 CREATE INDEX sources_by_project ON sources (project);
 CREATE INDEX projects_by_folder ON projects (folder);
+CREATE INDEX projects_by_place ON projects (coalesce(folder, location));
 
 ALTER TABLE facts ADD COLUMN scope TEXT NOT NULL DEFAULT '';
 UPDATE facts SET scope = 'wing ' || wing WHERE mined;

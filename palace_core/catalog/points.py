@@ -59,7 +59,8 @@ def unjudged(db: Db, wing: str | None, drawers: int) -> tuple[list[Record], bool
 
 def save(db: Db, record: Record, rows: Iterable[DrawerRow]) -> None:
     if documents.records(db, id=record.id, revision=record.revision):
-        db.executemany("UPDATE drawers SET points = ? WHERE id = ?", [(row.points, row.id) for row in rows])
+        sql = "UPDATE drawers SET points = ? WHERE id = ? AND points IS NULL"
+        db.executemany(sql, [(row.points, row.id) for row in rows])
 
 
 def holding(db: Db, among: Filter, limit: int) -> list[Row]:

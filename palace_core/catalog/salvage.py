@@ -11,7 +11,8 @@ from palace_core.catalog.store_queue import drop_store_tokens
 
 _NOT_DERIVED = (
     "SELECT name FROM sqlite_schema WHERE type = 'table' AND name NOT LIKE 'words%'"
-    " AND name NOT IN ('shelves', 'labels', 'store_queue', 'sqlite_sequence') ORDER BY rowid"
+    " AND name NOT IN ('shelves', 'labels', 'store_queue', 'stamps', 'receipts', 'sqlite_sequence')"
+    " ORDER BY rowid"
 )
 
 

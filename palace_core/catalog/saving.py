@@ -2,15 +2,18 @@
 
 import json
 from collections.abc import Sequence
+from datetime import datetime
+from itertools import takewhile
 
 from palace_core.api.model import Document, Turn, labels_of, labels_of_turns, threads_of
-from palace_core.catalog import anchors, documents, labels, statements
+from palace_core.catalog import anchors, documents, ends, labels, statements
+from palace_core.catalog.backlog import IS_BY_WORDS
 from palace_core.catalog.documents import DrawerRow, HeldTurn, Record
 from palace_core.catalog.sql import Db, generation, value
 
 _DRAWER = ", ".join(DrawerRow._fields)
 _MARKS = ", ".join("?" * len(DrawerRow._fields))
-_COLUMNS = (*Record._fields, "source", "title", "stale", "content", "labels", "url", "link")
+_COLUMNS = (*Record._fields, "source", "title", "stale", "filed_to", "content", "labels", "url", "link")
 _SAVE = (
     f"INSERT INTO documents ({', '.join(_COLUMNS)}) VALUES ({', '.join('?' * len(_COLUMNS))})"
     f" ON CONFLICT DO UPDATE SET {', '.join(f'{name} = excluded.{name}' for name in _COLUMNS[1:])}"
@@ -24,7 +27,9 @@ def save(db: Db, new: Record, document: Document, drawers: Sequence[DrawerRow]) 
     was = documents.header(db, new.id) if documents.record(db, new.id) else None
     own, content = labels_on(new, bare), bare.model_dump_json(exclude_defaults=True)
     shown = (labels.packed(own, whole=False), bare.url or None, None)
-    db.execute(_SAVE, (*new._replace(revision=generation(db)), bare.source, bare.title, 0, content, *shown))
+    db.execute(
+        _SAVE, (*new._replace(revision=generation(db)), bare.source, bare.title, 0, 0, content, *shown)
+    )
     if not was or _face(was) != _face(bare) or was.meta != bare.meta:
         labels.index(db, new.id, 0, own, is_new=not was)
     old = {row.id: row for row in documents.pieces(db, new.id)} if was else {}
@@ -34,6 +39,27 @@ def save(db: Db, new: Record, document: Document, drawers: Sequence[DrawerRow]) 
         _save_drawer(db, new.id, bare, old.pop(row.id, None), row, renamed)
     db.executemany("DELETE FROM drawers WHERE id = ?", [(gone,) for gone in old])
     return changed
+
+
+def save_end(db: Db, new: Record, updated: datetime | None, drawers: Sequence[DrawerRow]) -> None:
+    """Replace a conversation's drawers from the first of these on. Those before stay filed as they are."""
+    header, first = documents.header(db, new.id).model_copy(update={"updated": updated}), drawers[0].position
+    db.execute(
+        f"UPDATE documents SET filed_to = iif({IS_BY_WORDS}, min(filed_to, ?1), ?1),"
+        " (digest, filing_print, revision, content) = (?2, ?3, ?4, ?5) WHERE id = ?6",
+        (
+            first,
+            new.digest,
+            new.filing_print,
+            generation(db),
+            header.model_dump_json(exclude_defaults=True),
+            new.id,
+        ),
+    )
+    old = {row.id: row for row in takewhile(lambda row: row.position >= first, ends.backwards(db, new.id))}
+    for row in drawers:
+        _save_drawer(db, new.id, header, old.pop(row.id, None), row, renamed=False)
+    db.executemany("DELETE FROM drawers WHERE id = ?", [(gone,) for gone in old])
 
 
 def differs(was: Document | None, old: Sequence[DrawerRow], now: Document, new: Sequence[DrawerRow]) -> bool:
@@ -70,6 +96,10 @@ def _save_drawer(
 
 def save_turns(db: Db, document: str, turns: Sequence[HeldTurn]) -> None:
     db.execute("DELETE FROM turns WHERE document = ?", (document,))
+    add_turns(db, document, turns)
+
+
+def add_turns(db: Db, document: str, turns: Sequence[HeldTurn]) -> None:
     db.executemany(
         "INSERT INTO turns VALUES (?, ?, ?, ?, ?, ?, ?)",
         [

@@ -111,9 +111,18 @@ def remembered_wing(db: Db, location: str, mode: str | None) -> str | None:
     return found
 
 
-def roots(db: Db) -> list[str]:
-    """The folders that are mirrored whole."""
-    return [row[0] for row in db.execute("SELECT location FROM sources WHERE mirror AND subtree = ''")]
+def roots(db: Db, around: Path | None) -> list[str]:
+    """The folders that are mirrored whole: all of them, or those that hold a place."""
+    places = around and [str(folder) for folder in (around, *around.parents)]
+    return [row.location for row in sources(db, mirror=True, subtree="", location=places)]
+
+
+def filling(db: Db, wing: str | None) -> list[SourceRow]:
+    """The sources that have documents in a wing, or were sent there."""
+    brought = (
+        "SELECT 1 FROM documents d WHERE (d.location, d.mode, +d.wing) = (sources.location, sources.mode, ?1)"
+    )
+    return _sources(db, f"?1 IS NULL OR wing = ?1 OR EXISTS ({brought})", wing)
 
 
 def filling_only(db: Db, wing: str) -> list[SourceRow]:
@@ -131,12 +140,21 @@ def last_asked(db: Db) -> int:
 
 
 def save_source(db: Db, saved: SourceRow) -> None:
+    """It may now answer for files of the sources around and inside it, so their receipts are void."""
+    if not saved.feed:
+        where, *parameters = _around_or_inside("location", Path(saved.location))
+        db.execute(f"DELETE FROM receipts WHERE {where}", parameters)
     columns, marks = ", ".join(SourceRow._fields), ", ".join("?" * len(saved))
     db.execute(f"INSERT OR REPLACE INTO sources ({columns}) VALUES ({marks})", saved)
 
 
+def save_report(db: Db, key: tuple[str, str], report: str, at: str, asked: int | None = None) -> None:
+    sql = "UPDATE sources SET report = ?, mined_at = ?, asked = coalesce(?, asked)"
+    db.execute(f"{sql} WHERE (location, mode) = (?, ?)", (report, at, asked, *key))
+
+
 def drop_source(db: Db, key: tuple[str, str]) -> None:
-    for table in ("sources", "cursors"):
+    for table in ("sources", "cursors", "stamps", "receipts"):
         db.execute(f"DELETE FROM {table} WHERE (location, mode) = (?, ?)", key)
 
 
@@ -147,6 +165,7 @@ def relocate_documents(db: Db, old: str, new: str) -> None:
 
 def blank_reports(db: Db, locations: set[str]) -> None:
     """A source's last report may name a file, or a conversation by its title."""
+    db.execute(f"DELETE FROM receipts WHERE location {IN_LIST}", (json.dumps(list(locations)),))
     db.executemany(
         "UPDATE sources SET report = json_remove(report, '$.skips', '$.failures', '$.removals', '$.warnings')"
         " WHERE location = ?",

@@ -65,9 +65,13 @@ def record(
     _derive(db, touched, erasing=False)
 
 
-def record_quoted(db: Db, quoted: Iterable[tuple[str, Statement]], owner: Owner) -> None:
-    """All that a document's drawers state, each with its drawer, in place of what they stated before."""
-    touched = _delete(db, "owner = ? AND owner != '' AND drawer IS NOT NULL", owner.document)
+def record_quoted(
+    db: Db, quoted: Iterable[tuple[str, Statement]], owner: Owner, from_position: int = 0
+) -> None:
+    """All that a document's drawers state from there on, each with its drawer, in place of the old."""
+    stays = "EXISTS (SELECT 1 FROM drawers WHERE id = drawer AND position < ?)"
+    where = f"owner = ? AND owner != '' AND drawer IS NOT NULL AND NOT {stays}"
+    touched = _delete(db, where, owner.document, from_position)
     for drawer, stated in quoted:
         record(db, [stated], owner._replace(drawer=drawer))
     _derive(db, touched, erasing=False)
@@ -192,7 +196,7 @@ def _unforget(db: Db, marks: list[str]) -> bool:
     return bool(db.executemany("DELETE FROM forgotten_facts WHERE mark = ?", [(m,) for m in marks]).rowcount)
 
 
-def _delete(db: Db, where: str, *parameters: str) -> set[Triple]:
+def _delete(db: Db, where: str, *parameters: object) -> set[Triple]:
     rows = db.execute(
         f"DELETE FROM statements WHERE {where} RETURNING subject, predicate, object", parameters
     )

@@ -22,8 +22,13 @@ class Queued(NamedTuple):
     vector: bytes | None
 
 
-def length(db: Db) -> int:
-    return int(value(db, "SELECT count(*) FROM store_queue"))
+def is_longer(db: Db, than: int) -> bool:
+    """Drawers that have no vector yet do not count: there is nothing to tell of them."""
+    ready = (
+        f"SELECT 1 FROM store_queue q LEFT JOIN drawers d ON d.id = q.drawer LEFT {vectors.JOIN}"
+        " WHERE d.id IS NULL OR v.rowid IS NOT NULL LIMIT 1 OFFSET ?"
+    )
+    return bool(value(db, ready, vectors.active_embedder(db), than))
 
 
 def end(db: Db) -> int:

@@ -4,6 +4,7 @@ import json
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from palace_core.api.model import Vectors
+from palace_core.catalog.backlog import IS_BY_WORDS
 from palace_core.catalog.filters import Filter
 from palace_core.catalog.sql import IN_LIST, Db, get_meta, set_meta, value
 
@@ -82,16 +83,26 @@ def activate(db: Db, embedder: int) -> None:
     set_meta(db, "active_embedder", str(embedder))
 
 
-def unembedded(db: Db, embedder: int, queued_only: bool = False) -> list[str]:
+def unembedded(db: Db, embedder: int, queued_only: bool = False, by_words_too: bool = True) -> list[str]:
     """For each text that has no vector, the id of a drawer that holds it."""
     sql = f"SELECT min(d.id) FROM {QUEUED if queued_only else 'drawers d'} LEFT {JOIN} WHERE v.rowid IS NULL"
+    if not by_words_too:
+        sql += f" AND NOT (SELECT {IS_BY_WORDS} FROM documents WHERE id = d.document)"
     return [row[0] for row in db.execute(f"{sql} GROUP BY d.text_hash", (embedder,))]
 
 
-def count_unembedded(db: Db) -> int:
-    return int(
-        value(db, f"SELECT count(*) FROM drawers d LEFT {JOIN} WHERE v.rowid IS NULL", active_embedder(db))
-    )
+def count_unembedded(db: Db) -> tuple[int, int]:
+    """Of all drawers, and of those that a quick mine left."""
+    by_words = f"(SELECT {IS_BY_WORDS} FROM documents WHERE id = d.document)"
+    sql = f"SELECT count(*), total({by_words}) FROM drawers d LEFT {JOIN} WHERE v.rowid IS NULL"
+    missing, planned = db.execute(sql, (active_embedder(db),)).fetchone()
+    return missing, int(planned)
+
+
+def count_waiting(db: Db, wing: str | None = None) -> int:
+    """A drawer stays in the store's queue until it has a vector, so this need not look at the others."""
+    sql = f"SELECT count(*) FROM {QUEUED} LEFT {JOIN} WHERE v.rowid IS NULL AND d.wing = coalesce(?, d.wing)"
+    return int(value(db, sql, active_embedder(db), wing))
 
 
 def texts(db: Db, drawers: Sequence[str]) -> dict[str, str]:

@@ -5,7 +5,9 @@ from typing import Annotated
 import typer
 
 from palace_core.api.errors import NotFoundError, log
+from palace_core.cli.freshness import prepare_search
 from palace_core.cli.output import (
+    Fresh,
     Json,
     PathPattern,
     Room,
@@ -38,9 +40,11 @@ def recall(
     until: Until = None,
     where: Where = None,
     path: PathPattern = None,
+    fresh: Fresh = False,
     as_json: Json = False,
 ) -> None:
     """Each passage opens with its id, for `palace show`, and its source."""
+    prepare_search(palace, wing, fresh)
     found = palace.recall(
         " ".join(question),
         tokens,

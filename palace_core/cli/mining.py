@@ -12,7 +12,7 @@ from palace_core.api.config import PROJECT_CONFIG
 from palace_core.api.errors import UsageError
 from palace_core.api.report import MineReport
 from palace_core.api.text import json_text
-from palace_core.cli.output import Json, answer, complain, counted, progress_bar
+from palace_core.cli.output import Json, answer, complain, counted, progress_bar, words_alone
 from palace_core.palace import Palace
 
 DryRun = Annotated[bool, typer.Option("--dry-run", help="Report what would change, and write nothing.")]
@@ -24,6 +24,11 @@ Force = Annotated[
     typer.Option("--force", help="Go on even if most of a project would be removed, or a namesake replaced."),
 ]
 Skips = Annotated[bool, typer.Option("--skips", "--verbose", "-v", help="List each skip and each removal.")]
+Quick = Annotated[
+    bool,
+    typer.Option("--quick", help="Stop once all can be found by its words. The next mine adds the meaning."),
+]
+Verify = Annotated[bool, typer.Option("--verify", help="Read every file, even one that looks unchanged.")]
 _REMOVALS_SHOWN, _CROWDED = 10, 200
 _COUNTS = ("added", "updated", "unchanged", "removed", "skipped", "failed")
 
@@ -90,6 +95,8 @@ def mine(
         bool,
         typer.Option("--separate", help="It is a new project, though a known one has its name or files."),
     ] = False,
+    quick: Quick = False,
+    verify: Verify = False,
     skips: Skips = False,
     as_json: Json = False,
 ) -> None:
@@ -107,9 +114,12 @@ def mine(
             force=force,
             revive=revive,
             separate=separate,
+            quick=quick,
+            verify=verify,
             progress=progress,
         )
-    answer(as_json, report, "\n".join([_summary(report, skips), *_crowded(palace, report, Path(location))]))
+    advice = [*_waiting(report), *_crowded(palace, report, Path(location))]
+    answer(as_json, report, "\n".join([_summary(report, skips), *advice]))
     _conclude([report], check)
 
 
@@ -118,13 +128,18 @@ def sync(
     dry_run: DryRun = False,
     check: Check = False,
     force: Force = False,
+    quick: Quick = False,
+    verify: Verify = False,
     skips: Skips = False,
     as_json: Json = False,
 ) -> None:
     """An export that is gone is filed again from what the palace holds of it."""
     with progress_bar() as progress:
-        reports = palace.sync(dry_run=dry_run or check, force=force, progress=progress)
+        reports = palace.sync(
+            dry_run=dry_run or check, force=force, quick=quick, verify=verify, progress=progress
+        )
     text = "\n".join(f"{report.source}  ({report.mode})\n{_summary(report, skips)}" for report in reports)
+    text = "\n".join([text, *_waiting(max(reports, key=lambda report: report.waiting))]) if reports else ""
     answer(as_json, reports, text or "No sources yet. Start with `palace mine DIR`.")
     _conclude(reports, check)
 
@@ -193,6 +208,11 @@ def _conclude(reports: list[MineReport], check: bool) -> None:
 
 def _config_of(source: Path) -> Path:
     return source / PROJECT_CONFIG if source.is_dir() else source.with_name(f"{source.name}.{PROJECT_CONFIG}")
+
+
+def _waiting(report: MineReport) -> Iterator[str]:
+    if report.waiting:
+        yield words_alone(report.waiting)
 
 
 def _crowded(palace: Palace, report: MineReport, source: Path) -> Iterator[str]:

@@ -19,6 +19,9 @@ Json = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 Id = Annotated[
     str, typer.Argument(metavar="ID", help="A drawer's or document's id, or its first six characters.")
 ]
+Fresh = Annotated[
+    bool, typer.Option("--fresh", help="First take in what has changed in the sources on this machine.")
+]
 Limit = Annotated[int, typer.Option("--limit", "-n", min=1, metavar="N", help="At most this many.")]
 Wing = Annotated[str | None, typer.Option(metavar="NAME", help="Only this wing.")]
 Room = Annotated[str | None, typer.Option(metavar="NAME", help="Only this room.")]
@@ -77,6 +80,10 @@ def styled(text: str, code: str) -> str:
 
 def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def words_alone(waiting: int) -> str:
+    return f"Found by words alone so far: {counted(waiting, 'drawer')}. `palace sync` adds the meaning."
 
 
 def caption(drawer: Drawer) -> str:

@@ -10,7 +10,9 @@ import typer
 
 from palace_core.api.model import Drawer, Hit
 from palace_core.api.text import split_at
+from palace_core.cli.freshness import prepare_search
 from palace_core.cli.output import (
+    Fresh,
     Hall,
     Id,
     Json,
@@ -28,6 +30,7 @@ from palace_core.cli.output import (
     say,
     styled,
     text_or_stdin,
+    words_alone,
 )
 from palace_core.palace import Palace
 
@@ -57,10 +60,12 @@ def search(
         bool, typer.Option("--rerank", help="Rescore the best hits with a second, slower model.")
     ] = False,
     explain: Annotated[bool, typer.Option("--explain", help="Show what each score is made of.")] = False,
+    fresh: Fresh = False,
     as_json: Json = False,
 ) -> None:
     """Names and dates in the query count: "what did Ann decide last week". Put -- before a query that
     begins with a dash."""
+    prepare_search(palace, wing, fresh)
     hits = palace.search(
         " ".join(query),
         limit,
@@ -187,6 +192,8 @@ def status(palace: Palace, as_json: Json = False) -> None:
         ]
     if not found.wings:
         lines.append("It is empty. Start with `palace mine DIR`, or `palace mine --mode convos EXPORT.zip`.")
+    if found.waiting:
+        lines.append(words_alone(found.waiting))
     if found.failures:
         lines += [
             "Failures in the background (`palace doctor --fix` clears this list):",

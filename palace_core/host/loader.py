@@ -15,6 +15,7 @@ import pluggy
 from palace_core.api import hookspecs
 from palace_core.api.errors import describe
 from palace_core.api.registry import Addition, Registry
+from palace_core.api.stamps import files_under
 
 HOOKS = tuple(name for name in vars(hookspecs) if name.startswith("palace_"))
 
@@ -52,26 +53,27 @@ class Plugin:
     @cached_property
     def code_print(self) -> str:
         """Changes when any file of the plugin does."""
+        kind = "" if self.entry_point else type(self.module).__qualname__
+        return kind + (print_of(self.code) if self.code else "")
+
+    @property
+    def code(self) -> Path | None:
+        """Its file, or its package's folder."""
         if not self.entry_point:
-            home = (
-                self.module
-                if isinstance(self.module, ModuleType)
-                else sys.modules.get(type(self.module).__module__)
-            )
-            source = getattr(home, "__file__", None)
-            return type(self.module).__qualname__ + (print_of(Path(source)) if source else "")
+            is_module = isinstance(self.module, ModuleType)
+            home = self.module if is_module else sys.modules.get(type(self.module).__module__)
+            return Path(source) if (source := getattr(home, "__file__", None)) else None
         name = self.entry_point.module
         top = sys.modules[name if self.built_in else name.partition(".")[0]]
         file = Path(top.__file__ or sys.modules[name].__file__ or "")
-        return print_of(file.parent if file.stem == "__init__" else file)
+        return file.parent if file.stem == "__init__" else file
 
 
 def print_of(path: Path) -> str:
     """A hash of a file, or of all the files of a package."""
     found = hashlib.sha256()
-    for file in sorted(path.rglob("*")) if path.is_dir() else [path]:
-        if "__pycache__" not in file.parts and file.is_file():
-            found.update(file.read_bytes())
+    for file in filter(Path.is_file, map(Path, files_under([str(path)]))):
+        found.update(file.read_bytes())
     return found.hexdigest()
 
 

@@ -2,10 +2,12 @@
 
 import json
 import pkgutil
+import site
 import threading
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property, partial
+from pathlib import Path
 from typing import Any
 
 import pluggy
@@ -16,6 +18,7 @@ from palace_core.api.errors import PalaceError, PluginError, UsageError, describ
 from palace_core.api.model import DEFAULT_MODE
 from palace_core.api.protocols import Miner
 from palace_core.api.results import PluginInfo
+from palace_core.api.stamps import files_under, stamp_at
 from palace_core.api.text import digest
 from palace_core.host.blame import blamed, fault
 from palace_core.host.hooks import Hook, Hooks
@@ -229,6 +232,18 @@ class Plugins:
         settings = self._config.settings
         return digest(
             *(json.dumps([x.name, x.plugin.code_print, settings.get(x.name)], sort_keys=True) for x in links)
+        )
+
+    @cached_property
+    def looks(self) -> str:
+        """A fingerprint of all code and config, cheaply: palace's own files count by their stamps."""
+        working = [plugin for plugin in self._all if not (plugin.error or plugin.disabled)]
+        own = [str(Path(__file__).parents[1]), *(str(plugin.code) for plugin in working if plugin.built_in)]
+        libraries = [*site.getsitepackages(), site.getusersitepackages()]
+        return digest(
+            self._config.model_dump_json(),
+            *(plugin.name + ("" if plugin.built_in else plugin.code_print) for plugin in working),
+            *map(stamp_at, [*libraries, *files_under(own)]),
         )
 
     def describe(self) -> list[PluginInfo]:

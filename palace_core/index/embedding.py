@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Mapping, Sequence
 from typing import TypeVar
 
-from palace_core.api.errors import PalaceError, PluginError
+from palace_core.api.errors import PalaceError, PluginError, UnavailableError
 from palace_core.api.model import Vectors
 from palace_core.api.protocols import Embedder
 from palace_core.api.text import digest, fitting_cuts, split_at
@@ -31,6 +31,8 @@ class Embedding:
         self.name, self.number = name, number
         self._catalog, self._plugins, self._keeps = catalog, plugins, keeps
         self._verified = False
+        self.may_run = True
+        """A quick mine only counts tokens."""
 
     @property
     def model(self) -> Embedder:
@@ -79,6 +81,8 @@ class Embedding:
         """Embed texts, given by their hashes, into the form that the catalog keeps."""
         if not texts:
             return {}
+        if not self.may_run:
+            raise UnavailableError("a quick mine does not run the model.")
         self.verify()
         return dict(zip(texts, vectors.packed(self.run(list(texts.values()))), strict=True))
 

@@ -52,21 +52,25 @@ class Index:
                 f" Nothing was changed. To switch, run `palace reindex --{kind} {asked}`."
             )
 
-    def catch_up(self, report: MineReport, embed: bool = True) -> None:
+    def catch_up(self, report: MineReport, embed: bool = True, by_words_too: bool = False) -> None:
         """Embed and index whatever is waiting. A server that is down only delays this."""
         try:
             if embed:
-                report.embedded += self.embed_missing(self.embedding(), queued_only=True)
+                report.embedded += self.embed_missing(self.embedding(), True, by_words_too)
             self.store().sync()
         except UnavailableError as error:
             report._warn(f"{error} Nothing is lost: searches use the catalog, and the next mine tries again.")
 
     def embed_missing(
-        self, embedding: Embedding, queued_only: bool = False, progress: Progress | None = None
+        self,
+        embedding: Embedding,
+        queued_only: bool = False,
+        by_words_too: bool = True,
+        progress: Progress | None = None,
     ) -> int:
         """Give a vector to each drawer that has none by this embedder. Return how many texts that took."""
         with self._catalog.read() as db:
-            missing = vectors.unembedded(db, embedding.number, queued_only)
+            missing = vectors.unembedded(db, embedding.number, queued_only, by_words_too)
         step = embedding.batch_size if missing else 1
         for at in range(0, len(missing), step):
             with self._catalog.read() as db:

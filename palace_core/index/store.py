@@ -33,6 +33,8 @@ class StoreKeeper:
         self._folder = catalog.folder / "stores" / slug(name)
         self._seal = Seal(self._folder)
         self._open_at: str | None = None
+        self.was_wanted = False
+        """This process has made a search that was large enough for the store."""
 
     @property
     def _store(self) -> Store:
@@ -63,7 +65,7 @@ class StoreKeeper:
             with self._catalog.read() as db:
                 owed = owes_purge(db) or ""
                 rebuild = rebuild or owed.startswith("rebuild")
-                if not (rebuild or owed) and store_queue.length(db) <= lag:
+                if not (rebuild or owed or store_queue.is_longer(db, lag)):
                     return
             self._store  # noqa: B018  (a missing plugin should be reported before anything is wiped)
             try:

@@ -15,8 +15,7 @@ _STORE_NOTHING = ("palace_score", "palace_divide_room")
 
 def require_chains(catalog: Catalog, plugins: Plugins) -> list[str]:
     """Raise if such a plugin is broken. Return a warning for each that is simply no longer there."""
-    with catalog.read() as db:
-        used = json.loads(get_meta(db, "chain_plugins") or "[]")
+    used = _used(catalog)
     for plugin in plugins.broken:
         if plugin.name in used or plugin.built_in or plugin.file:
             raise PluginError(
@@ -29,6 +28,15 @@ def require_chains(catalog: Catalog, plugins: Plugins) -> list[str]:
         for name in used
         if name not in plugins.names
     ]
+
+
+def missing_plugins(catalog: Catalog, plugins: Plugins) -> list[str]:
+    return [name for name in _used(catalog) if name not in plugins.names]
+
+
+def _used(catalog: Catalog) -> list[str]:
+    with catalog.read() as db:
+        return list(json.loads(get_meta(db, "chain_plugins") or "[]"))
 
 
 def remember_chains(db: Db, plugins: Plugins, hooks: Hooks) -> None:

@@ -16,7 +16,7 @@ def classify_halls(
     items: Iterable[Item], config: WingConfig, mode: str, hooks: Hooks, report: MineReport
 ) -> Iterator[Item]:
     for item in items:
-        if not isinstance(item, Draft):
+        if not isinstance(item, Draft) or item.is_by_words:
             yield item
             continue
         wing = config.model_copy(update={"wing": item.record.wing})

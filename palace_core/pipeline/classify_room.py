@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 
 from palace_core.api.config import WingConfig
-from palace_core.api.errors import UnavailableError
+from palace_core.api.errors import PalaceError, UnavailableError
 from palace_core.api.model import Chunk
 from palace_core.api.protocols import Embedder
 from palace_core.api.report import MineReport
@@ -20,24 +20,28 @@ def classify_rooms(
         for name in dict.fromkeys(draft.record.wing for draft in drafts):
             wing = config.model_copy(update={"wing": name})
             ours = [draft for draft in drafts if draft.record.wing == name]
-            ready = _prepare(
-                [chunk for draft in ours for chunk in draft.chunks], wing, mode, hooks, embedder, report
-            )
+            chunks, by_words = [chunk for draft in ours for chunk in draft.chunks], ours[0].is_by_words
+            delays = _prepare(chunks, wing, mode, hooks, embedder, by_words)
+            for delay in delays:
+                report._warn(f"{delay} The text is stored; the next mine files it again.")
             for draft in ours:
-                yield from placed(draft if ready else draft.unsettled(), "room", wing, mode, hooks, report)
+                yield from placed(draft.unsettled() if delays else draft, "room", wing, mode, hooks, report)
         yield from changes
         yield Commit()
 
 
 def _prepare(
-    chunks: Sequence[Chunk], wing: WingConfig, mode: str, hooks: Hooks, embedder: Embedder, report: MineReport
-) -> bool:
-    """False if a classifier's server is down. The others are prepared all the same."""
-    ready = True
+    chunks: Sequence[Chunk], wing: WingConfig, mode: str, hooks: Hooks, embedder: Embedder, by_words: bool
+) -> list[UnavailableError]:
+    """An error for each classifier whose server is down. The others are prepared all the same."""
+    delays = []
     for _, ask in hooks.each("palace_prepare") if chunks else ():
         try:
             ask("to prepare a batch", chunks=chunks, wing=wing, mode=mode, embedder=embedder)
-        except UnavailableError as error:
-            ready = False
-            report._warn(f"{error} The text is stored; the next mine files it again.")
-    return ready
+        except PalaceError as error:
+            if by_words:  # it may need vectors, and is asked again with them
+                continue
+            if not isinstance(error, UnavailableError):
+                raise
+            delays.append(error)
+    return delays

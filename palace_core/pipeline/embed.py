@@ -1,6 +1,6 @@
-"""Gives each chunk its vector. Only text that the palace has never seen is embedded."""
+"""Gives each chunk its vector, or leaves that to the second pass. Only text never seen before is embedded."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import partial
 from itertools import islice
 
@@ -12,56 +12,71 @@ from palace_core.catalog import vectors
 from palace_core.catalog.database import Catalog
 from palace_core.index.embedding import Embedding
 from palace_core.pipeline.items import Change, Commit, Draft, Item, batches
+from palace_core.pipeline.job import Job
+
+# So few texts are embedded sooner than a second pass would be set up.
+_FEW = 100
 
 
-def embed(
-    items: Iterable[Item], catalog: Catalog, embedding: Embedding, report: MineReport
-) -> Iterator[Item]:
-    would_embed: set[str] = set()
+def embed(items: Iterable[Item], job: Job, catalog: Catalog, report: MineReport) -> Iterator[Item]:
+    embedding, would_embed = job.embedding, set[str]()
     for drafts, changes in batches(items):
-        texts = {digest(chunk.text): chunk.text for draft in drafts for chunk in draft.chunks}
+        chunks = (chunk for draft in drafts for chunk in draft.chunks if job.pace != "words only")
+        texts = {digest(chunk.text): chunk.text for chunk in chunks}
         with catalog.read() as db:
             found = vectors.known(db, embedding.number, texts)
         missing = {key: text for key, text in texts.items() if key not in found}
-        if report.dry_run:
-            would_embed.update(missing)
-            report.embedded = len(would_embed)
+        if any(draft.end for draft in drafts) or _can_wait(job, len(missing), report):
+            yield from (draft.by_words() for draft in drafts)
         else:
-            for fresh in _computed(missing, embedding, report):
-                found |= fresh
-                # A long document takes several rounds, and an interruption should not undo them all.
-                yield Change(partial(vectors.keep, embedder=embedding.number, vectors=fresh))
-                if len(found) < len(texts):
-                    yield Commit()
-        if texts:  # a vector that was found may be pruned before its drawer is saved
-            known = {key: vector for key, vector in found.items() if key not in missing}
-            yield Change(partial(vectors.keep, embedder=embedding.number, vectors=known))
-        rows = (
-            {texts[key]: row for key, row in zip(found, vectors.matrix(list(found.values())), strict=True)}
-            if found
-            else {}
-        )
-        yield from (_with_vectors(draft, rows) for draft in drafts)
+            if report.dry_run:
+                would_embed.update(missing)
+                report.embedded = len(would_embed)
+            else:
+                yield from _filled(found, missing, embedding, report)
+            yield from _with_vectors(drafts, texts, found)
         yield from changes
         yield Commit()
 
 
-def _computed(
-    texts: Mapping[str, str], embedding: Embedding, report: MineReport
-) -> Iterator[dict[str, bytes]]:
-    waiting = iter(() if report._embedder_down else texts.items())
-    while texts and (some := dict(islice(waiting, 2 * embedding.batch_size))):
+def _can_wait(job: Job, missing: int, report: MineReport) -> bool:
+    if job.pace == "words first" and missing and (report._by_words or report.embedded + missing > _FEW):
+        job.embedding.verify()  # a mine that could not finish should not start
+        return True
+    return job.pace == "words only"
+
+
+def _filled(
+    found: dict[str, bytes], missing: Mapping[str, str], embedding: Embedding, report: MineReport
+) -> Iterator[Change | Commit]:
+    """Add the missing to `found`."""
+    known, waiting = dict(found), iter(() if report._embedder_down else missing.items())
+    while missing and (some := dict(islice(waiting, 2 * embedding.batch_size))):
         try:
             fresh = embedding.compute(some)
         except UnavailableError as error:
             report._embedder_down = True
             report._warn(f"{error} The text is stored and found by its words; the next mine embeds it.")
-            return
+            break
         report.embedded += len(fresh)
-        yield fresh
+        found |= fresh
+        yield Change(partial(vectors.keep, embedder=embedding.number, vectors=fresh))
+        # A long document takes several rounds, and an interruption should not undo them all.
+        if len(found) < len(known) + len(missing):
+            yield Commit()
+    if known:  # one that was found may be pruned before its drawer is saved
+        yield Change(partial(vectors.keep, embedder=embedding.number, vectors=known))
 
 
-def _with_vectors(draft: Draft, by_text: Mapping[str, Vectors]) -> Draft:
-    for at, chunk in enumerate(draft.chunks):
-        draft.chunks[at] = chunk.model_copy(update={"vector": by_text.get(chunk.text)})
-    return draft if all(chunk.vector is not None for chunk in draft.chunks) else draft.unsettled()
+def _with_vectors(
+    drafts: Sequence[Draft], texts: Mapping[str, str], found: dict[str, bytes]
+) -> Iterator[Draft]:
+    """`found` is emptied as it is used, since a large file's vectors should not be held in two forms."""
+    by_text: dict[str, Vectors] = {}
+    while some := [found.popitem() for _ in range(min(len(found), 1000))]:
+        rows = vectors.matrix([vector for _, vector in some])
+        by_text |= {texts[key]: row for (key, _), row in zip(some, rows, strict=True)}
+    for draft in drafts:
+        for at, chunk in enumerate(draft.chunks):
+            draft.chunks[at] = chunk.model_copy(update={"vector": by_text.get(chunk.text)})
+        yield draft if all(chunk.vector is not None for chunk in draft.chunks) else draft.unsettled()

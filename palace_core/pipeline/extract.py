@@ -34,7 +34,7 @@ def extract(items: Iterable[Item], job: Job, catalog: Catalog, report: MineRepor
         if hook.enriches_chunks and not report.dry_run
     ]
     for item in items:
-        if isinstance(item, Draft):
+        if isinstance(item, Draft) and (item.record.revision or not item.is_by_words):
             try:
                 for enricher in enrichers:
                     item = enricher.enriched(item)
@@ -58,7 +58,7 @@ class _Enricher:
             known, earlier = answers.known(db, self._hook.name, asker, hashes)
         stated, found, is_whole = list(draft.extracted), list[Point](), True
         for position, (chunk, key) in enumerate(zip(draft.chunks, hashes, strict=True)):
-            if key not in known and (fresh := self._asked(chunk)):
+            if key not in known and not draft.is_by_words and (fresh := self._asked(chunk)):
                 known[key] = fresh.model_dump_json(exclude_defaults=True)
                 with self._catalog.write() as db:  # at once, so that an interruption loses none
                     answers.keep(db, self._hook.name, asker, key, known[key])

@@ -5,13 +5,12 @@ from pathlib import Path
 
 from palace_core.api.config import PROJECT_CONFIG
 from palace_core.api.model import Failure, Skip
-from palace_core.api.report import MineReport, some
+from palace_core.api.report import FORGOTTEN, MineReport, some
 from palace_core.catalog import anchors, documents, sources, statements, vectors
 from palace_core.catalog.database import Catalog
 from palace_core.catalog.files import mark_unscrubbed
 from palace_core.catalog.sources import SourceRow
 from palace_core.catalog.sql import Db
-from palace_core.pipeline.corrections.notices import FORGOTTEN
 from palace_core.pipeline.parse.intake import Intake
 from palace_core.pipeline.project.exclusions import EXCLUDED
 from palace_core.pipeline.project.mirror import removals
@@ -74,6 +73,7 @@ def finish(
             db, remembered(survey.source._replace(project=survey.project.id if has_files else ""), report)
         )
         anchors.pass_unsketched(db, intake.follower.unsketched)
+        intake.stamps.save(db)
         also(db)
         tidy(db, report, _takes_back(survey, report))
     return True

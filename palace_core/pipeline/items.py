@@ -7,8 +7,9 @@ from typing import NamedTuple
 
 from palace_core.anchors.anchor import Anchor
 from palace_core.api.errors import PalaceError
-from palace_core.api.model import Chunk, Document, Failure, Statement
+from palace_core.api.model import Chunk, Document, Failure, Statement, Turn
 from palace_core.api.points import Point
+from palace_core.catalog.backlog import BY_WORDS
 from palace_core.catalog.documents import DrawerRow, HeldTurn, Record
 from palace_core.catalog.sql import Db
 from palace_core.pipeline.corrections.follow import Follower, Trail
@@ -31,6 +32,25 @@ class Arrival:
     file: "FromFile | None" = None
     unenriched: Document | None = None
     """As it was parsed. Set once the enrichers have seen it."""
+    known: "Known | None" = None
+    end: "End | None" = None
+    """If set, `document` has only the turns that follow it."""
+
+
+class Known(NamedTuple):
+    """So many of a conversation's turns are all that it had when it had this digest."""
+
+    turns: int
+    digest: str
+
+
+class End(NamedTuple):
+    """The stored end of a conversation that has grown."""
+
+    whole: Arrival
+    revision: int
+    first: DrawerRow
+    turns: list[Turn]
 
 
 @dataclass(frozen=True)
@@ -67,6 +87,13 @@ class Stale(NamedTuple):
     id: str
 
 
+class ByWords(NamedTuple):
+    """A stored document that waits for its vectors, and for the filing that needs them."""
+
+    id: str
+    filing_print: str
+
+
 @dataclass(frozen=True)
 class Reading:
     """What reading a document anew found, beside its text."""
@@ -85,7 +112,7 @@ class Reading:
 class Draft:
     """A document between the parse stage and the store."""
 
-    origin: Arrival | Kept | Stale
+    origin: Arrival | Kept | Stale | ByWords
     """To start from again, if another process writes the document first."""
     record: Record
     document: Document
@@ -98,10 +125,22 @@ class Draft:
     """None if no plugin looked for any."""
     extracted: Sequence[tuple[int, Statement]] = ()
     """What enrichers found stated, each with the position of its chunk."""
+    end: End | None = None
+    """If set, `document` starts there."""
+    from_position: int = 0
+    """The drawers before it are here only to be seen."""
+
+    @property
+    def is_by_words(self) -> bool:
+        return self.record.filing_print.startswith(BY_WORDS)
+
+    def by_words(self) -> "Draft":
+        """It gets only its rooms for now. The second pass does the rest."""
+        return replace(self, record=self.record._replace(filing_print=BY_WORDS + self.record.filing_print))
 
     def unsettled(self) -> "Draft":
         """Something that its filing needs is missing, so the next mine files it again."""
-        return replace(self, record=self.record._replace(filing_print=""))
+        return self if self.is_by_words else replace(self, record=self.record._replace(filing_print=""))
 
 
 class Change(NamedTuple):
@@ -116,7 +155,7 @@ class Commit:
     """Ends a batch. Stages pull, so whoever yields this goes on only once all before it is stored."""
 
 
-Input = Arrival | Kept | Stale | Change | Commit
+Input = Arrival | Kept | Stale | ByWords | Change | Commit
 Item = Draft | Change | Commit
 
 

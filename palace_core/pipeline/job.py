@@ -3,8 +3,9 @@
 A document is done again from the stage whose fingerprint changed.
 """
 
-from functools import cache, cached_property
+from functools import cache
 from pathlib import Path
+from typing import Literal
 
 from palace_core.api.config import WingConfig
 from palace_core.api.protocols import Miner
@@ -14,6 +15,7 @@ from palace_core.host.loader import print_of
 from palace_core.host.plugins import Plugins, Registration
 from palace_core.index.embedding import Embedding
 
+Pace = Literal["whole", "words first", "words only"]
 _CORE = Path(__file__).parents[1]
 _SHAPES_TEXT = ("pipeline", "secrets", "api/decoding.py", "api/entry.py", "api/labels.py")
 _FILING = ("palace_prepare", "palace_classify_room", "palace_classify_hall", "palace_find_points")
@@ -21,11 +23,23 @@ _FILING = ("palace_prepare", "palace_classify_room", "palace_classify_hall", "pa
 
 class Job:
     def __init__(
-        self, plugins: Plugins, embedding: Embedding, config: WingConfig, mode: str, miner: Miner
+        self,
+        plugins: Plugins,
+        embedding: Embedding,
+        config: WingConfig,
+        mode: str,
+        miner: Miner,
+        pace: Pace = "whole",
     ) -> None:
         self._plugins, self.embedding = plugins, embedding
         self.config, self.mode, self.miner = config, mode, miner
         self.hooks = plugins.hooks(miner)
+        # Somebody's classifier is asked twice, and once without vectors, only if the user wants speed.
+        asks_others = not all(hook.plugin.built_in for hook in self.hooks.of(*_FILING))
+        self.pace: Pace = "whole" if pace == "words first" and asks_others else pace
+        shaping = self.hooks.of("palace_enrich", "palace_chunk")
+        self.is_built_in = not asks_others and all(hook.plugin.built_in for hook in shaping)
+        embedding.may_run = pace != "words only"
         self.filing_print = cache(self._filing_print)
         self.parse_print = cache(self._parse_print)
         self.answer_print = cache(self._answer_print)
@@ -43,13 +57,14 @@ class Job:
         chain = self._plugins.chain_print([*readers, *early])
         parsers = (self._plugins.make(r.kind, r.name) for r in readers if r.kind == "parser")
         own = (str(getattr(parser, "fingerprint", "")) for parser in parsers)
-        return digest(chain, *own, self._core_print, repr((self.mode, self.miner, self.config.mask_secrets)))
+        return digest(chain, *own, _core_print(), repr((self.mode, self.miner, self.config.mask_secrets)))
 
     def _answer_print(self, hook: Hook) -> str:
         """Of one enricher of chunks."""
         own = getattr(hook.impl.plugin, "fingerprint", None)
         return digest(hook.name, str(own)) if own else self._plugins.chain_print([hook])
 
-    @cached_property
-    def _core_print(self) -> str:
-        return digest(*(print_of(_CORE / part) for part in _SHAPES_TEXT))
+
+@cache
+def _core_print() -> str:
+    return digest(*(print_of(_CORE / part) for part in _SHAPES_TEXT))

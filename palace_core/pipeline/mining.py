@@ -1,42 +1,26 @@
-"""One mine, from its location to its report; and `sync`, which is a mine of each remembered source."""
+"""A mine, or a `sync` of many: pass over what is unchanged, file the rest by words, then add the meaning."""
 
-import os
-from collections.abc import Callable
-from dataclasses import replace
-from functools import partial
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, suppress
+from functools import cached_property
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-from palace_core.api.config import PalaceConfig, WingConfig
-from palace_core.api.errors import PalaceError
-from palace_core.api.model import DEFAULT_MODE, Failure
-from palace_core.api.protocols import Miner
-from palace_core.api.report import MineReport
-from palace_core.api.text import digest, place_name, storable
-from palace_core.catalog import documents, feeds, sources
+from palace_core.api.config import PalaceConfig
+from palace_core.api.model import now
+from palace_core.api.report import MineReport, Progress
+from palace_core.catalog import backlog, documents, sources, vectors
 from palace_core.catalog.database import Catalog
 from palace_core.catalog.sources import SourceRow
-from palace_core.catalog.sql import Db
-from palace_core.host.blame import blamed
-from palace_core.host.plugins import Plugins, Registration
+from palace_core.host.plugins import Plugins
 from palace_core.index.index import Index
-from palace_core.pipeline import source
-from palace_core.pipeline.chains import remember_chains, require_chains
-from palace_core.pipeline.feed import FeedReader, feed_source
-from palace_core.pipeline.finish import delegates, finish, tidy
-from palace_core.pipeline.items import Change, Kept, Stale
-from palace_core.pipeline.job import Job
-from palace_core.pipeline.parse.intake import Intake
-from palace_core.pipeline.parse.prints import FilePrints
-from palace_core.pipeline.parse.whereabouts import follower_for
-from palace_core.pipeline.project.config import settled, wing_config, with_rooms_under
-from palace_core.pipeline.project.identity import Recogniser
-from palace_core.pipeline.project.paths import is_gone, relative
-from palace_core.pipeline.project.survey import Survey
-from palace_core.pipeline.remembered import drop_source, remembered
+from palace_core.pipeline.chains import require_chains
+from palace_core.pipeline.receipts import Mined, Receipts
+from palace_core.pipeline.remembered import add_to_report, kept_report
 from palace_core.pipeline.request import Request
-from palace_core.pipeline.run import run
-from palace_core.pipeline.snapshots import Snapshots
-from palace_core.secrets import masked_address
+
+if TYPE_CHECKING:
+    from palace_core.pipeline.first_pass import FirstPass
 
 
 class Mining:
@@ -46,181 +30,94 @@ class Mining:
         plugins: Plugins,
         index: Index,
         config: PalaceConfig,
-        catch_up: Callable[[MineReport], None],
+        scrub: Callable[[MineReport], None],
     ) -> None:
-        """`catch_up` is called once a mine has written: it brings the index and the files up to date."""
+        """`scrub` erases from the disk what a mine took back."""
         self._catalog, self._plugins, self._index = catalog, plugins, index
-        self._config, self._catch_up = config, catch_up
+        self._config, self._scrub = config, scrub
+
+    @cached_property
+    def first_pass(self) -> "FirstPass":
+        from palace_core.pipeline.first_pass import FirstPass
+
+        return FirstPass(self._catalog, self._plugins, self._index, self._config)
 
     def mine(self, request: Request) -> MineReport:
-        miner = self._plugins.miner(request.mode)
-        feed = self._plugins.feed_for(request.location, miner)
-        if feed and request.mode == DEFAULT_MODE and (own := self._plugins.mode_of(feed)):
-            request, miner = replace(request, mode=own), self._plugins.miner(own)
-        self._index.check_config()
-        warnings = require_chains(self._catalog, self._plugins)
-        report = MineReport(mode=request.mode, dry_run=request.dry_run, warnings=warnings)
-        if feed:
-            self._mine_feed(request, miner, feed, report)
-        elif request.remembered and request.remembered.feed:
-            raise PalaceError(
-                f'the feed "{request.remembered.feed}" read it, and none does now. See `palace plugins`.'
-            )
-        else:
-            self._mine_tree(request, miner, report)
-        return report
+        mined = self._unchanged([request])[0] or self.first_pass.mine(request)
+        self._conclude([mined], request)
+        return mined.report
 
     def sync(self, only: str | None, request: Request) -> list[MineReport]:
-        """A folder goes before its subfolders, and a mirror, which sets the wing, before other modes."""
         with self._catalog.read() as db:
             rows = sources.sources(db, location=only)
-        reports = []
-        for listed in sorted(
-            rows, key=lambda r: (len(Path(r.location).parts), not r.mirror, r.asked, r.mined_at)
+        done = [mined for _, mined in self.first_passes(rows, request)]
+        self._conclude(done, request)
+        return [mined.report for mined in done]
+
+    def first_passes(self, rows: Sequence[SourceRow], request: Request) -> Iterator[tuple[SourceRow, Mined]]:
+        """A folder goes before its subfolders, and a mirror, which sets the wing, before other modes."""
+        rows = sorted(rows, key=lambda r: (len(Path(r.location).parts), not r.mirror, r.asked, r.mined_at))
+        for listed, unchanged in zip(
+            rows, self._unchanged([request.again(row) for row in rows]), strict=True
         ):
+            if unchanged:
+                yield listed, unchanged
+                continue
             with self._catalog.read() as db:
                 row = sources.source(db, *listed.key)  # an earlier one may have taken its place
             if row:
-                reports.append(self._sync(row, request))
-        return reports
+                yield row, self.first_pass.again(row, request)
 
-    def drop(self, location: str, mode: str | None) -> None:
-        with self._catalog.write() as db:
-            fed = {row.feed for row in sources.sources(db) if row.feed}
-            known = [added for added in self._plugins.added("feed") if added.name in fed]
-            drop_source(db, location, mode, (self._located(added, location) for added in known))
+    def complete(self, mined: Sequence[Mined], report: MineReport, progress: Progress | None) -> None:
+        """The second pass of these, and of all else that waits unless another process is at that already.
 
-    def project_at(self, location: str) -> tuple[WingConfig, str]:
-        """A folder's config, and the wing that mining it would fill."""
-        with source.opened(location, True, self._catalog, self._plugins) as tree, self._catalog.read() as db:
-            stated = wing_config(tree, self._plugins.hooks(Miner(reads=())))
-            near = sources.sources_near(db, tree.folder) if tree.folder else []
-            around = [
-                row.subtree for row in near if row.mirror and Path(tree.location).is_relative_to(row.location)
-            ]
-            config = with_rooms_under(
-                settled(stated, tree.name, self._config), min([tree.start.path, *around], key=len)
-            )
-            return config, Recogniser(db, tree, stated, mirror=True).wing()
+        What belongs to none of them is told in `report`.
+        """
+        own = {key: each.report for each in mined for key in each.sources}
+        with self._catalog.read() as db:
+            waiting = backlog.sources(db)
+        with ExitStack() as held:
+            is_alone = False
+            with suppress(TimeoutError):
+                is_alone = bool(waiting) and not held.enter_context(self._catalog.lock("meaning", timeout=0))
+            if keys := [key for key in waiting if is_alone or key in own]:
+                from palace_core.pipeline.second_pass import second_pass
 
-    def _mine_tree(self, request: Request, miner: Miner, report: MineReport) -> None:
-        catalog = self._catalog
-        with source.opened(request.location, miner.mirror, catalog, self._plugins) as tree:
-            report.source = tree.location
-            survey = Survey(catalog, self._plugins, self._config, request, miner, tree, report)
-            survey.check()
-            job = self._job(survey.config, request.mode, miner, report)
-            prints = FilePrints(job.parse_print, survey.reader.chain, survey.config.encoding)
-            intake = Intake(catalog, survey, prints, follower_for(catalog, survey), report)
-            run(
-                source.entries(survey.entries, request.progress),
-                job,
-                catalog,
-                self._index,
-                report,
-                intake.read,
-            )
-            self._recut(job, report)
-            next_up = delegates(survey, intake)
-            if finish(
-                catalog,
-                survey,
-                intake,
-                next_up,
-                report,
-                partial(remember_chains, plugins=self._plugins, hooks=job.hooks),
-            ):
-                self._catch_up(report)
-        for other in next_up:  # so that one command brings them all up to date
-            path = relative(other.location, tree.folder or other.location) or ""
-            try:
-                report._include(self.mine(request.again(other)), path.removesuffix(other.subtree).rstrip("/"))
-            except PalaceError as error:
-                report._note(Failure(path=other.location, reason=str(error)))
+                for key, done in second_pass(keys, self._catalog, self._plugins, self._index, progress):
+                    own.get(key, report)._include(done, "")
+                    with self._catalog.write() as db:
+                        add_to_report(db, key, done)
+            is_down = report._embedder_down or any(each.report._embedder_down for each in mined)
+            self._index.catch_up(report, not is_down, by_words_too=is_alone)
 
-    def _mine_feed(self, request: Request, miner: Miner, added: Registration, report: MineReport) -> None:
-        """A feed of a project's folder, such as its history, has that project's wing and rules."""
-        catalog, feed = self._catalog, self._plugins.make("feed", added.name)
-        location = self._located(added, request.location)
-        is_folder = os.path.isabs(location) and os.path.isdir(location)  # noqa: PTH112, PTH117
-        config, wing = (
-            self.project_at(location)
-            if is_folder
-            else (settled(WingConfig(), added.name, self._config), added.name)
-        )
-        report.source = masked_address(location) if config.mask_secrets else location
-        if has_secret := report.source != location:
-            report.source += f" ({digest(location)[:8]})"
-            report._warn(
-                "the address holds a secret, which is not kept, so `palace sync` does not follow it."
-            )
-        with catalog.read() as db:
-            row = feed_source(db, request, report.source, added.name, config)
-        job = self._job(config, request.mode, miner, report)
-        chosen = place_name(given) if (given := row.wing or config.wing) else None
-
-        def remember(db: Db) -> None:
-            remember_chains(db, self._plugins, job.hooks)
-            feeds.take_over_other_modes(db, row)
-            if not has_secret:
-                sources.save_source(db, remembered(row, report))
-
-        snapshots = Snapshots(catalog, row, request, chosen, wing, report)
-        reader = FeedReader(catalog, request, row, snapshots, config, wing, report)
-        run(
-            reader.items(feed, added, job.parse_print(added), Change(remember)),
-            job,
-            catalog,
-            self._index,
-            report,
-        )
-        run(reader.others(chosen), job, catalog, self._index, report)
-        self._recut(job, report)
-        if not request.dry_run:
-            with catalog.write() as db:
-                remember(db)
-                tidy(db, report, takes_back=report._masked_anew)
-            self._catch_up(report)
-
-    def _located(self, added: Registration, location: str) -> str:
-        feed = self._plugins.make("feed", added.name)
-        with blamed(added.plugin, f'in its feed "{added.name}"'):
-            return storable(getattr(feed, "locate", str)(location))
-
-    def _sync(self, row: SourceRow, request: Request) -> MineReport:
-        try:
-            if not is_gone(row.location):
-                return self.mine(request.again(row))
-            if not (row.mirror or row.feed):
-                return self._refile(row, request.dry_run)
-            reason = (
-                "no such file or folder, so its drawers stay as they are. If it has moved, mine it where it"
-                " is now. `palace sources --drop PATH` stops following it."
-            )
-        except PalaceError as error:
-            reason = str(error)
-        return MineReport(
-            source=row.location, mode=row.mode, failed=1, failures=[Failure(path=row.location, reason=reason)]
-        )
-
-    def _refile(self, row: SourceRow, dry_run: bool) -> MineReport:
-        """The export is gone, but the catalog has its turns, so new classifiers still reach them."""
+    def _unchanged(self, requests: Sequence[Request]) -> list[Mined | None]:
+        """For each, what a mine would come to, if its receipt shows that."""
+        with self._catalog.read() as db:
+            receipts = Receipts(db, self._plugins, many=len(requests) > 1)
+            found = [receipts.unchanged(request) for request in requests]
+            if not any(found) or documents.stale(db) or self._plugins.broken:
+                return [None] * len(requests)
+        self._index.check_config()
         require_chains(self._catalog, self._plugins)
-        report = MineReport(source=row.location, mode=row.mode, dry_run=dry_run)
-        job = self._job(
-            WingConfig.model_validate_json(row.config), row.mode, self._plugins.miner(row.mode), report
-        )
-        with self._catalog.read() as db:
-            records = documents.records(db, location=row.location, mode=row.mode)
-        run((Kept(record, record.wing) for record in records), job, self._catalog, self._index, report)
-        if report.changed and not dry_run:
-            self._catch_up(report)
-        return report
+        if not requests[0].dry_run:
+            with self._catalog.write() as db:
+                for request, mined in zip(requests, found, strict=True):
+                    if mined:
+                        sources.save_report(
+                            db, mined.sources[0], kept_report(mined.report), now(), request.asked(db)
+                        )
+        return found
 
-    def _recut(self, job: Job, report: MineReport) -> None:
+    def _conclude(self, mined: Sequence[Mined], request: Request) -> None:
+        if request.dry_run or not (written := [each for each in mined if each.sources]):
+            return
+        self._scrub(written[-1].report)
+        if not request.quick:
+            self.complete(written, written[-1].report, request.progress)
         with self._catalog.read() as db:
-            stale = [] if report.dry_run else [Stale(record.id) for record in documents.stale(db)]
-        run(stale, job, self._catalog, self._index, report)
-
-    def _job(self, config: WingConfig, mode: str, miner: Miner, report: MineReport) -> Job:
-        return Job(self._plugins, self._index.embedding(keeps=not report.dry_run), config, mode, miner)
+            waiting = vectors.count_waiting(db)
+            for report in (each.report for each in written):
+                report.waiting = waiting
+                for filed in backlog.rooms(db, report._by_words) if report._by_words else ():
+                    report._filed(*filed)
+                report._by_words.clear()

@@ -17,16 +17,17 @@ def placed(
     draft: Draft, kind: Literal["room", "hall"], wing: WingConfig, mode: str, hooks: Hooks, report: MineReport
 ) -> Iterator[Draft]:
     """Nothing, if a classifier fails: the document then keeps its old drawers."""
-    try:
-        for at, chunk in enumerate(draft.chunks):
-            name, by = _replaced(
-                *_answer(chunk, kind, wing, mode, hooks), wing.rooms if kind == "room" else wing.halls
-            )
-            draft.chunks[at] = chunk.model_copy(update={kind: name, f"{kind}_by": by})
-    except (PluginError, UnavailableError) as error:
-        report._note(failure(draft.record, draft.document, error))
-    else:
-        yield draft
+    rules = wing.rooms if kind == "room" else wing.halls
+    for at, chunk in enumerate(draft.chunks):
+        try:
+            name, by = _replaced(*_answer(chunk, kind, wing, mode, hooks), rules)
+        except (PluginError, UnavailableError) as error:
+            if not draft.is_by_words:
+                report._note(failure(draft.record, draft.document, error))
+                return
+            name, by = DEFAULT_ROOM, "default: its classifier is asked again when it has a vector"
+        draft.chunks[at] = chunk.model_copy(update={kind: name, f"{kind}_by": by})
+    yield draft
 
 
 def _answer(chunk: Chunk, kind: str, wing: WingConfig, mode: str, hooks: Hooks) -> tuple[str, str]:

@@ -16,6 +16,7 @@ from palace_core.catalog.points import HeldPoint
 from palace_core.host.blame import blamed
 from palace_core.host.hooks import Hooks
 from palace_core.host.plugins import Plugins
+from palace_core.pipeline.growth import to_file
 
 _CAUGHT_UP_AT_ONCE = 20_000
 
@@ -73,30 +74,29 @@ def with_points(
 
 
 def catch_up(catalog: Catalog, plugins: Callable[[], Plugins], wing: str | None) -> None:
-    """Find the points of what was stored without them, as by format 1, newest first. Nothing moves."""
+    """Find the points of what format 1 or a quick mine stored without them, newest first."""
     with catalog.read() as db:
         waiting, are_all = points.unjudged(db, wing, _CAUGHT_UP_AT_ONCE)
     judged = []
     try:
         for record in waiting:
             with catalog.read() as db:
-                rows = documents.pieces(db, record.id)
-                document = (
-                    documents.content(db, record.id, "".join(row.text for row in rows)) if rows else None
-                )
-            if document:
-                found = points_in(document, record.mode, _hooks(plugins(), record.mode))
+                if not documents.record(db, record.id):
+                    continue
+                hooks = _hooks(plugins(), record.mode)
+                is_built_in = all(hook.plugin.built_in for hook in hooks.of("palace_find_points"))
+                rows, document, _ = to_file(db, record, is_built_in)
+            if rows:
+                found = points_in(document, record.mode, hooks)
                 judged.append((record, with_points(rows, document, found)))
         if judged:
             with catalog.write() as db:
                 for record, rows in judged:
                     points.save(db, record, rows)
     except PalaceError as error:
-        log.warning("%s This summary leaves out the drawers that an older version stored.", error)
+        log.warning("%s This summary leaves out the drawers that are not yet wholly filed.", error)
     if not are_all:
-        log.warning(
-            "this summary leaves out some drawers that an older version stored. `palace sync` adds them."
-        )
+        log.warning("this summary leaves out drawers that are not yet wholly filed. `palace sync` adds them.")
 
 
 def _hooks(plugins: Plugins, mode: str) -> Hooks:

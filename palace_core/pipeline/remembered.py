@@ -5,18 +5,21 @@ from pathlib import Path
 
 from palace_core.api.errors import NotFoundError
 from palace_core.api.model import now
-from palace_core.api.report import MineReport
+from palace_core.api.report import FORGOTTEN, MineReport
 from palace_core.api.results import KnownSource
 from palace_core.catalog import sources
 from palace_core.catalog.sources import SourceRow
 from palace_core.catalog.sql import Db
-from palace_core.pipeline.corrections.notices import FORGOTTEN
 
 _REMEMBERED_SKIPS = 1000
 
 
 def remembered(source: SourceRow, report: MineReport) -> SourceRow:
-    """The report is kept without the names of forgotten files, and with no warning that may give one."""
+    return source._replace(mined_at=now(), report=kept_report(report))
+
+
+def kept_report(report: MineReport) -> str:
+    """Without the names of forgotten files, and with no warning that may give one."""
     skips = [
         skip.model_copy(update={"path": "…"}) if skip.reason == FORGOTTEN else skip for skip in report.skips
     ]
@@ -26,8 +29,14 @@ def remembered(source: SourceRow, report: MineReport) -> SourceRow:
         "warnings": [warning for warning in report.warnings if "forgotten" not in warning],
         "rooms": {},
     }
-    text = report.model_copy(update=kept).model_dump_json()
-    return source._replace(mined_at=now(), report=text)
+    return report.model_copy(update=kept).model_dump_json()
+
+
+def add_to_report(db: Db, key: tuple[str, str], more: MineReport) -> None:
+    if source := sources.source(db, *key):
+        report = MineReport.model_validate_json(source.report)
+        report._include(more, "")
+        sources.save_report(db, key, kept_report(report), source.mined_at)
 
 
 def known_sources(db: Db) -> list[KnownSource]:

@@ -1,8 +1,10 @@
 """What a mine was asked to do."""
 
+import os
 from dataclasses import dataclass, replace
 
 from palace_core.api.report import Progress
+from palace_core.api.text import storable
 from palace_core.catalog import sources
 from palace_core.catalog.sources import SourceRow
 from palace_core.catalog.sql import Db
@@ -19,6 +21,8 @@ class Request:
     revive: bool = False
     progress: Progress | None = None
     separate: bool = False
+    quick: bool = False
+    verify: bool = False
     remembered: SourceRow | None = None
     """Set if the user did not name this source just now, so that it rises over no other."""
 
@@ -29,3 +33,8 @@ class Request:
     def asked(self, db: Db) -> int:
         """Its place in the order in which the user last named the sources."""
         return self.remembered.asked if self.remembered else sources.last_asked(db) + 1
+
+
+def on_disk(location: str) -> str:
+    """The one spelling that a location has, if it is a path."""
+    return storable(os.path.realpath(os.path.expanduser(location.replace("\0", ""))))

@@ -28,9 +28,9 @@ def run(
     """`source` is the first stage: a tree's entries, which `read` turns into documents; or documents."""
     hooks, embedding = job.hooks, job.embedding
 
-    items = parse(source, read, catalog, hooks, job.mode, job.config.mask_secrets, job.filing_print, report)
+    items = parse(source, read, catalog, job, report)
     items = chunk(items, job.miner, hooks, embedding, report)
-    items = embed(items, catalog, embedding, report)  # a step of store, which classifiers need early
+    items = embed(items, job, catalog, report)  # a step of store, which classifiers need early
     items = classify_rooms(items, job.config, job.mode, hooks, embedding, report)
     items = classify_halls(items, job.config, job.mode, hooks, report)
     items = extract(items, job, catalog, report)  # a step of store, too

@@ -9,7 +9,8 @@ from palace_core.catalog import documents, sources
 from palace_core.catalog.database import Catalog
 from palace_core.catalog.documents import Record
 from palace_core.catalog.sources import SourceRow
-from palace_core.pipeline.items import Arrival, Kept
+from palace_core.pipeline.growth import content_print
+from palace_core.pipeline.items import Arrival, Kept, Known
 from palace_core.pipeline.project.paths import is_gone
 from palace_core.pipeline.request import Request
 
@@ -36,14 +37,27 @@ class Snapshots:
         self._chosen_wing, self._default_wing = chosen_wing, default_wing
         self.first_wing = chosen_wing
         """Where the source's own statements go."""
+        self.wings = repr((chosen_wing, default_wing))
+        self.are_shared = False
+        """Another source holds some of these too."""
+
+    def kept(self, ids: list[str]) -> list[Kept]:
+        """Those of a file that has not changed. None at all, if any has gone or is now another source's."""
+        with self._catalog.read() as db:
+            held = documents.records(db, id=ids)
+        if len(held) < len(set(ids)) or any((r.location, r.mode) != self._source.key for r in held):
+            return []
+        self.first_wing = self.first_wing or held[0].wing
+        return [Kept(record, record.wing) for record in held]
 
     def take(self, document: Document, path: str, parse_print: str) -> Iterator[Arrival | Kept]:
-        key, content = snapshot_id(document.id or ""), digest(document.model_dump_json())
-        source, request = self._source, self._request
+        key, source, request = snapshot_id(document.id or ""), self._source, self._request
         with self._catalog.read() as db:
             old = documents.record(db, key)
             brought_by = old and sources.source(db, old.location, old.mode)
+        content, known = content_print(document, old.digest if old else "")
         anothers = bool(brought_by and brought_by.key != source.key)
+        self.are_shared |= bool(old and (old.location, old.mode) != source.key)
         # Two sources that hold one conversation would otherwise take it from each other at every sync.
         defers = anothers and bool(request.remembered) and not request.revive
         chosen = self._chosen_wing or (old.wing if old and old.wing_fixed else None)
@@ -72,7 +86,8 @@ class Snapshots:
                 parse_print,
             )
             record = record._replace(lasting=not source.feed)
-            yield Arrival(record, document, revive=request.revive, only_if_new=defers)
+            grown = Known(known, old.digest) if old and known else None
+            yield Arrival(record, document, revive=request.revive, only_if_new=defers, known=grown)
 
     def _leaves_to(self, other: SourceRow) -> bool:
         """A fork or a worktree has the same commits, and must not take them out of the first one's wing."""

@@ -12,12 +12,14 @@ from palace_core.catalog import sources
 from palace_core.catalog.database import Catalog
 from palace_core.host.blame import blamed
 from palace_core.host.plugins import Plugins
+from palace_core.pipeline.request import on_disk
 
 
 @contextmanager
 def opened(location: str, mirror: bool, catalog: Catalog, plugins: Plugins) -> Iterator[Tree]:
     with catalog.read() as db:
-        scope = Scope(mirror, tuple(map(Path, sources.roots(db))), catalog.folder.resolve())
+        roots = sources.roots(db, None if "://" in location else Path(on_disk(location)))
+    scope = Scope(mirror, tuple(map(Path, roots)), catalog.folder.resolve())
     for added in plugins.added("source"):
         source = plugins.make("source", added.name)
         with ExitStack() as stack:

@@ -1,25 +1,22 @@
 """The store stage: each batch goes into the catalog in one transaction, under the user's corrections."""
 
-import json
-from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from datetime import datetime
 
 from palace_core.anchors.anchor import Track
 from palace_core.api.errors import UnavailableError
-from palace_core.api.model import Statement, has_own_lines, iso, threads_of
+from palace_core.api.model import Statement
 from palace_core.api.report import MineReport
-from palace_core.api.text import digest
-from palace_core.catalog import anchors, corrections, documents, saving, statements
+from palace_core.catalog import anchors, backlog, corrections, documents, ends, saving, statements
 from palace_core.catalog.database import Catalog
-from palace_core.catalog.documents import DrawerRow, Record, drawer_id
+from palace_core.catalog.documents import DrawerRow, Record
 from palace_core.catalog.sql import Db
 from palace_core.catalog.statements import Owner
 from palace_core.index.index import Index
 from palace_core.pipeline.corrections import notices
-from palace_core.pipeline.items import Draft, Input, Item, Stale, batches
-from palace_core.pipeline.points import with_points
+from palace_core.pipeline.items import ByWords, Draft, Input, Item, Stale, batches
+from palace_core.pipeline.rows import corrected_rows
 
 # A long mine fills the vector store as it goes, so that searches meanwhile have little to scan.
 _SYNC_EVERY = 25_000
@@ -49,6 +46,14 @@ def _save(db: Db, draft: Draft, report: MineReport) -> bool:
     old = documents.record(db, record.id)
     if (old.revision if old else 0) != record.revision:
         return False
+    if isinstance(draft.origin, ByWords):
+        if draft.from_position and not ends.is_plain(db, record.id):
+            return False
+        if old and old.filing_print == draft.origin.filing_print:
+            _complete(db, draft)
+        return True
+    if draft.end and not ends.is_plain(db, record.id):
+        return False
     if reading and reading.forgettings_then != anchors.forgettings(db):
         return False
     if old and old.mode != record.mode:
@@ -59,25 +64,44 @@ def _save(db: Db, draft: Draft, report: MineReport) -> bool:
         report._warn(f'some of this was in the wing "{old.wing}", and is now in "{record.wing}".')
     if not report.dry_run:
         _save_beside(db, draft, old)
-    corrected = _corrected(db, draft)
+    corrected = corrected_rows(db, draft)
     rows = corrected.pieces
     for notice in notices.about_lost(draft.document.source, corrected.lost):
         report._warn(notice)
     if report.dry_run:
         was = documents.header(db, record.id) if old else None
         changed = saving.differs(was, documents.pieces(db, record.id), draft.document, rows)
+    elif draft.end and reading:
+        changed = True
+        saving.save_end(db, record, draft.document.updated, rows)
+        saving.add_turns(db, record.id, reading.turns)
+        _save_extracted(db, draft, rows)
     else:
         changed = saving.save(db, record, draft.document, rows)
         corrected.save(db, record)
         if draft.extracted or old:
-            quoted = ((rows[at].id, _dated(stated, rows[at])) for at, stated in draft.extracted)
-            statements.record_quoted(db, quoted, Owner(record.wing, record.id))
+            _save_extracted(db, draft, rows)
         if reading:
             saving.save_turns(db, record.id, reading.turns)
             saving.flag_copies(db, record.id)
     if not isinstance(draft.origin, Stale):
-        _count(report, rows if changed else (), is_new=not old, changed=changed)
+        _count(report, draft, rows, is_new=not old, changed=changed)
     return True
+
+
+def _complete(db: Db, draft: Draft) -> None:
+    corrected = corrected_rows(db, draft)
+    backlog.complete(
+        db, draft.record, (row for row in corrected.pieces if row.position >= draft.from_position)
+    )
+    corrected.save(db, draft.record)
+    _save_extracted(db, draft, corrected.pieces)
+
+
+def _save_extracted(db: Db, draft: Draft, rows: Sequence[DrawerRow]) -> None:
+    found = ((rows[at], stated) for at, stated in draft.extracted)
+    quoted = ((row.id, _dated(stated, row)) for row, stated in found if row.position >= draft.from_position)
+    statements.record_quoted(db, quoted, Owner(draft.record.wing, draft.record.id), draft.from_position)
 
 
 def _dated(stated: Statement, row: DrawerRow) -> Statement:
@@ -87,13 +111,15 @@ def _dated(stated: Statement, row: DrawerRow) -> Statement:
     return stated.model_copy(update={"valid_from": datetime.fromisoformat(row.date)})
 
 
-def _count(report: MineReport, filed: Sequence[DrawerRow], is_new: bool, changed: bool) -> None:
+def _count(report: MineReport, draft: Draft, filed: Sequence[DrawerRow], is_new: bool, changed: bool) -> None:
     report.added += is_new
     report.updated += changed and not is_new
     report.unchanged += not (changed or is_new)
-    for row in filed:
-        rooms = report.rooms.setdefault(row.wing, {})
-        rooms[row.room] = rooms.get(row.room, 0) + 1
+    if changed and draft.is_by_words:
+        report._by_words.append(draft.record.id)
+    elif changed:
+        for row in filed:
+            report._filed(row.wing, row.room)
 
 
 def _save_beside(db: Db, draft: Draft, old: Record | None) -> None:
@@ -121,50 +147,3 @@ def _save_beside(db: Db, draft: Draft, old: Record | None) -> None:
         statements.record(
             db, reading.statements, Owner(record.wing, record.id, "", _ENRICHED), arrival.revive, anew
         )
-
-
-def _corrected(db: Db, draft: Draft) -> corrections.Corrected:
-    """Read in the transaction that saves, so a move made during the mine holds too."""
-    record, offered = draft.record, draft.reading.trail.offered if draft.reading else []
-    own = anchors.anchors_in(db, record.id, corrections.shared_turns(draft.document.turns))
-    loose = anchors.anchors_by_id(db, (each.id for each in offered)) if offered else []
-    rows = [
-        row._replace(
-            wing=record.wing,
-            room=c.room or "",
-            hall=c.hall or "",
-            room_by=c.room_by,
-            hall_by=c.hall_by,
-            successor=None,
-        )
-        for row, c in zip(_rows(draft) if draft.stored is None else draft.stored, draft.chunks, strict=True)
-    ]
-    rows = with_points(rows, draft.document, draft.points)
-    return corrections.corrected(
-        db, record, rows, anchors.track(db, record.id), own, [a for a in loose if a not in own]
-    )
-
-
-def _rows(draft: Draft) -> Iterator[DrawerRow]:
-    repeats: Counter[str] = Counter()
-    threads = threads_of(draft.document.turns)
-    for position, chunk in enumerate(draft.chunks):
-        repeats[text_hash := digest(chunk.text)] += 1
-        time = next((turn.time for turn in chunk.turns if turn.time), draft.document.date)
-        lines = chunk.text.rstrip().count("\n") if has_own_lines(draft.document, chunk.page) else 0
-        row = DrawerRow(
-            id=drawer_id(draft.record.id, text_hash, repeats[text_hash]),
-            position=position,
-            text=chunk.text,
-            text_hash=text_hash,
-            start=chunk.start,
-            date=iso(time) if time else None,
-            line_start=chunk.line,
-            line_end=chunk.line and chunk.line + lines,
-            page=chunk.page,
-            heading=chunk.heading,
-            speakers="\n".join(dict.fromkeys(" ".join(turn.speaker.split()) for turn in chunk.turns)),
-            turns=json.dumps([turn.id for turn in chunk.turns]),
-            thread=threads.get(chunk.turns[0].id) if chunk.turns else None,
-        )
-        yield saving.with_turns(row, chunk.turns) if chunk.turns else row

@@ -15,6 +15,7 @@ K = TypeVar("K")
 V = TypeVar("V")
 _MOST_OVERFETCH = 10
 _FILTERS_KEPT = 12
+_SCANNED_AT_FIRST = 50
 
 
 @dataclass
@@ -24,6 +25,7 @@ class VectorIndex:
     drawers: int
     embedder: int
     scan_limit: int
+    has_any: bool
     _counts: dict[Filter, int] = field(default_factory=dict)
     _scans: dict[object, tuple[list[int], Vectors]] = field(default_factory=dict, repr=False)
 
@@ -35,9 +37,15 @@ class VectorIndex:
             self._counts = _with(self._counts, where, count := lookup.count(db, where))
         return count
 
+    def wants_store(self, covered: int, store: StoreKeeper) -> bool:
+        """A process that searches once is done sooner by a scan than a store could start."""
+        return covered > self.scan_limit * (1 if store.was_wanted else _SCANNED_AT_FIRST)
+
     def candidates(self, db: Db, store: StoreKeeper, vector: Vectors, where: Filter, limit: int) -> list[int]:
         covered = self.covered(db, where)
-        if covered <= self.scan_limit:
+        wants_store = self.wants_store(covered, store)
+        store.was_wanted |= covered > self.scan_limit
+        if not wants_store:
             store.check()
             return self.scan(db, vector, where, limit)
         # A store's own filters are slow, so a filter that keeps much of the palace is applied afterwards.

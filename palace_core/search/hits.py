@@ -62,6 +62,7 @@ def as_hits(
         candidate = pool[row]
         sources = {pool[other].row["source"] for other in repeats} - {candidate.row["source"]}
         scored["explanation"] = scored["explanation"] if explain else None
+        scored["similarity"] = scored["similarity"] if candidate.vector else None
         found.append(
             Hit(
                 **drawer_fields(candidate.row),

@@ -1,6 +1,7 @@
 """One search, from the query's text to its hits."""
 
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -31,6 +32,7 @@ from palace_core.search.time import weigh_time
 
 ORDERS: dict[str, Order | None] = {"relevance": None, "newest": "newest", "oldest": "oldest"}
 _RERANKED, _RERANK_WEIGHT = 40, 1.2
+_EMBEDDED_AT_NEED = 16
 
 
 class Asked(NamedTuple):
@@ -70,7 +72,11 @@ class Searcher:
         covered, hooks = indexes.vectors.covered(db, where), self._plugins.search_hooks()
         if not covered or not (query.weights or query.phrases):
             return []
-        if covered > indexes.vectors.scan_limit and not query.phrases:
+        if (
+            indexes.vectors.has_any
+            and not query.phrases
+            and indexes.vectors.wants_store(covered, self._index.store())
+        ):
             self._index.store().warm_up()
         gathered = Pool(db, indexes.words, indexes.vectors, query, where)
         gathered.add_by_words(asked.limit, asked.sort or query.order)
@@ -88,6 +94,8 @@ class Searcher:
                 gathered.add_around(ranker.scores(pool).total)
         if not pool:
             return []
+        if ranker.vector is not None:
+            self._embed_the_best(pool, ranker)
         scores = ranker.scores(pool)
         scores.parts |= plugin_shares(hooks, ranker, pool, scores)
         if asked.rerank:
@@ -120,7 +128,8 @@ class Searcher:
         indexes, now = self._indexes, generation(db)
         if indexes is None or indexes.generation != now:
             drawers = lookup.count(db, Filter())
-            by_vectors = VectorIndex(drawers, vectors.active_embedder(db), self._config.scan_limit)
+            has_any = bool(vectors.dimensions(db))
+            by_vectors = VectorIndex(drawers, vectors.active_embedder(db), self._config.scan_limit, has_any)
             indexes = self._indexes = _Indexes(now, WordIndex(drawers), by_vectors)
         return indexes
 
@@ -130,12 +139,23 @@ class Searcher:
         """The query's vector, how much of it the embedder can read, and how to ask that of a drawer."""
         embedding = self._index.embedding()
         try:
-            if embedding.number == index.embedder:  # else a reindex finished within the last instant
+            if index.has_any and embedding.number == index.embedder:  # a reindex may just have finished
                 embedding.verify()
                 return embedding.run([text])[0], embedding.readable(text), embedding.readable
         except PalaceError as error:
             log.warning("%s This search went by words alone.", error)
         return None, 0.0, embedding.readable
+
+    def _embed_the_best(self, pool: list[Candidate], ranker: Ranker) -> None:
+        """Text that was filed a moment ago has no vector, and would lose to all that has one."""
+        if not (rows := [row for row, each in enumerate(pool) if each.vector is None]):
+            return
+        total = ranker.scores(pool).total
+        rows = sorted(rows, key=lambda row: -total[row])[:_EMBEDDED_AT_NEED]
+        with suppress(PalaceError):
+            made = vectors.packed(self._index.embedding().run([pool[row].text for row in rows]))
+            for row, vector in zip(rows, made, strict=True):
+                pool[row] = pool[row]._replace(vector=vector)
 
     def _reranked(self, db: Db, query: Query, pool: Sequence[Candidate], total: Vectors) -> Vectors:
         """Lifts the few that the reranker is surest of. Among the rest, the first ranking knows better."""

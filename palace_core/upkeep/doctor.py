@@ -90,9 +90,12 @@ class _Doctor:
 
     def vectors(self) -> str:
         with self.catalog.read() as db:
-            if missing := vectors.count_unembedded(db):
-                raise PalaceError(f"{missing} drawers are not embedded yet.")
-        return "every drawer has one"
+            missing, planned = vectors.count_unembedded(db)
+        if missing > planned:
+            raise PalaceError(f"{missing} drawers are not embedded yet.")
+        return (
+            f"{planned:,} are still to come; `palace sync` adds them" if planned else "every drawer has one"
+        )
 
     def store(self) -> str:
         store = self.index().store()

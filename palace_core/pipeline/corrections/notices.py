@@ -5,7 +5,6 @@ from collections.abc import Iterator, Sequence
 from palace_core.anchors.anchor import Anchor
 from palace_core.pipeline.corrections.forgotten import Cuts
 
-FORGOTTEN = "forgotten; mine with --revive to bring it back"
 _REVIVE = "Mine with --revive to bring back what was forgotten."
 
 

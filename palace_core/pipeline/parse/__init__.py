@@ -5,8 +5,9 @@ from collections.abc import Callable, Iterable, Iterator
 from palace_core.api.entry import Entry
 from palace_core.api.report import MineReport
 from palace_core.catalog.database import Catalog
-from palace_core.host.hooks import Hooks
+from palace_core.pipeline.growth import narrow
 from palace_core.pipeline.items import Input, Item
+from palace_core.pipeline.job import Job
 from palace_core.pipeline.parse.enrich import enrich
 from palace_core.pipeline.parse.retire import keep_earlier
 from palace_core.pipeline.parse.settle import settle
@@ -16,16 +17,14 @@ def parse(
     source: Iterable[Entry | Input],
     read: Callable[[Entry], Iterable[Input]] | None,
     catalog: Catalog,
-    hooks: Hooks,
-    mode: str,
-    masks: bool,
-    filing_print: Callable[[str], str],
+    job: Job,
     report: MineReport,
 ) -> Iterator[Item]:
     items = _documents(source, read)
-    items = enrich(items, catalog, hooks, mode, report)
+    items = narrow(items, job, catalog)
+    items = enrich(items, catalog, job.hooks, job.mode, report)
     items = keep_earlier(items, catalog, report)
-    return settle(items, catalog, masks, filing_print, report)
+    return settle(items, catalog, job, report)
 
 
 def _documents(

@@ -8,7 +8,7 @@ from palace_core.api.entry import Entry
 from palace_core.api.errors import describe
 from palace_core.api.model import Document, Failure, Skip, Statement, text_of
 from palace_core.api.report import MineReport
-from palace_core.api.text import place_name
+from palace_core.api.text import digest, place_name
 from palace_core.catalog.database import Catalog
 from palace_core.catalog.documents import Record
 from palace_core.catalog.sources import SourceRow
@@ -19,6 +19,7 @@ from palace_core.pipeline.corrections.follow import Follower
 from palace_core.pipeline.corrections.redact import masked_statement
 from palace_core.pipeline.items import Arrival, FromFile, Input, Kept
 from palace_core.pipeline.parse.prints import FilePrints
+from palace_core.pipeline.parse.stamps import FileStamps
 from palace_core.pipeline.project.paths import file_digest, file_id
 from palace_core.pipeline.project.survey import Survey
 from palace_core.pipeline.snapshots import Snapshots, is_blank, snapshot_id
@@ -41,17 +42,20 @@ class Intake:
         """Other sources that answer for a file in this one which has changed."""
         self.undecodable: list[str] = []
         with catalog.read() as db:
-            self._started_at = generation(db)
+            self.started_at = generation(db)
+            self.stamps = FileStamps(db, survey.source.key, trusted=not self._request.verify)
 
     def read(self, entry: Entry) -> Iterable[Input]:
         survey, old = self._survey, self._mirror.by_path.get(entry.path, [])
         try:
             is_file = not (entry.is_dir or entry.is_archive)
-            content = file_digest(entry) if is_file and old else ""
+            content = self.stamps.digest(entry) if is_file and old else ""
             same = bool(content) and all(self._is_ours(r) and r.digest == content for r in old)
             same = same and not self._request.revive
             if same and all(self._prints.is_current(record.parse_print) for record in old):
                 return self._kept(old)
+            if is_file and not old and (kept := self._kept_snapshots(entry)):
+                return kept
             if is_file:
                 entry.head_bytes  # noqa: B018  (an unreadable file is not a parser's fault)
             parser = survey.reader.parser_for(entry)
@@ -59,7 +63,7 @@ class Intake:
                 alike = same and len({record.parse_print for record in old}) == 1
                 if alike and (renewed := self._prints.renewed(old[0].parse_print, entry, parser)):
                     return self._kept(old, renewed)
-                content = content or (file_digest(entry) if is_file else "")
+                content = content or (self.stamps.digest(entry) if is_file else "")
         except Exception as error:
             self._report._note(Failure(path=entry.path, reason=describe(error)))
             return ()
@@ -80,6 +84,17 @@ class Intake:
         for record in records:
             self._mirror.keep(record)
         return [Kept(record, self._survey.project.wing, parse_print) for record in records]
+
+    def _kept_snapshots(self, entry: Entry) -> list[Kept]:
+        gave = None if self._request.revive else self.stamps.gave(entry)
+        if not gave or gave[1] != self._terms(entry, gave[0]):
+            return []
+        return self.snapshots.kept(gave[2])
+
+    def _terms(self, entry: Entry, parser: str) -> str | None:
+        """All that a file's snapshots depend on beside its bytes, if its parser can tell."""
+        beside = self._survey.reader.depends_on(entry, parser)
+        return None if beside is None else digest(beside, self._prints.of_all, self.snapshots.wings)
 
     def _leave_to(self, other: SourceRow, entry: Entry, held: Sequence[Record], changed: bool) -> None:
         self._mirror.spare([entry.path, *(record.path for record in held)])
@@ -121,6 +136,8 @@ class Intake:
             yield self._checked(
                 Arrival(record, document, () if index else stated, self._request.revive, file=file)
             )
+        if content and snapshots and not own and (terms := self._terms(entry, parser.name)):
+            self.stamps.note_gave(entry, parser.name, terms, snapshots)
         if stated and not own:
             self.statements[self._owner(entry, snapshots)] += stated
 
@@ -154,7 +171,7 @@ class Intake:
         rewritten = len(held) == 1 and held[0].lasting and held[0].digest != record.digest and not index
         return FromFile(
             follower=self.follower,
-            read_after=self._started_at,
+            read_after=self.started_at,
             former_ids=self._survey.overlap.former_ids(entry.path, index),
             is_current=lambda: not record.digest or file_digest(entry) == record.digest,
             keep=partial(self._mirror.keep, record),

@@ -34,7 +34,7 @@ def _adds_little(document: Document) -> bool:
 def merged(db: Db, arrival: Arrival, old: Record | None) -> tuple[Document, list[HeldTurn]]:
     """A snapshot together with what the palace holds of it. Any other document is taken as it is."""
     new, document, parsed = arrival.record, arrival.document, arrival.unenriched or arrival.document
-    origin, is_snapshot = digest(new.location, new.path), new.kind == "snapshot"
+    origin, is_snapshot = origin_of(new), new.kind == "snapshot"
     if not old or not is_snapshot:
         return document, held(document, origin, linked=is_snapshot)
     stored_turns, stored = documents.held_turns(db, new.id), documents.header(db, new.id)
@@ -60,6 +60,10 @@ def merged(db: Db, arrival: Arrival, old: Record | None) -> tuple[Document, list
     stored = stored.model_copy(update={"text": ""}) if turns else stored
     in_place = (old.location, old.path) == (new.location, new.path)
     return merged_header(stored, document, reread or is_fed or in_place), turns
+
+
+def origin_of(record: Record) -> str:
+    return digest(record.location, record.path)
 
 
 def held(document: Document, origin: str, linked: bool) -> list[HeldTurn]:

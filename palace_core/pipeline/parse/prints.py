@@ -18,15 +18,15 @@ class FilePrints:
         self, parse_print: Callable[..., str], parsers: Sequence[Registration], encoding: str | None
     ) -> None:
         self.of_parser = parse_print
-        self._of_all = digest(parse_print(*parsers), encoding or "", version("chardet"))
+        self.of_all = digest(parse_print(*parsers), encoding or "", version("chardet"))
 
     def of(self, entry: Entry, parser: Registration) -> str:
         """Of a file that has just been parsed."""
-        own = self._of_all if entry._has_attachments else self.of_parser(parser)
-        return f"{self._of_all}:{own}:{entry._decoded_as}"
+        own = self.of_all if entry._has_attachments else self.of_parser(parser)
+        return f"{self.of_all}:{own}:{entry._decoded_as}"
 
     def is_current(self, stored: str) -> bool:
-        return stored.startswith(f"{self._of_all}:")
+        return stored.startswith(f"{self.of_all}:")
 
     def renewed(self, stored: str, entry: Entry, parser: Registration) -> str | None:
         """The fingerprint that it has now, if this parser read it last time too, and from the same text."""

@@ -1,12 +1,13 @@
 """The last steps of parsing: merges a document with the stored one, masks it, and cuts the forgotten."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 
 from palace_core.api.model import Document, Skip, rendered
-from palace_core.api.report import MineReport
+from palace_core.api.report import FORGOTTEN, MineReport
 from palace_core.catalog import anchors, corrections, documents
+from palace_core.catalog.backlog import BY_WORDS
 from palace_core.catalog.database import Catalog
 from palace_core.catalog.documents import HeldTurn, Record
 from palace_core.catalog.sql import Db
@@ -14,51 +15,85 @@ from palace_core.pipeline.corrections import notices
 from palace_core.pipeline.corrections.follow import Trail
 from palace_core.pipeline.corrections.forgotten import find_cuts
 from palace_core.pipeline.corrections.redact import masked_statement, without_secrets
-from palace_core.pipeline.items import Arrival, Change, Commit, Draft, Input, Item, Kept, Reading, Stale
+from palace_core.pipeline.growth import to_file
+from palace_core.pipeline.items import (
+    Arrival,
+    ByWords,
+    Change,
+    Commit,
+    Draft,
+    End,
+    Input,
+    Item,
+    Kept,
+    Reading,
+    Stale,
+)
+from palace_core.pipeline.job import Job
 from palace_core.pipeline.parse import merge
 from palace_core.secrets import MASK
 
 
-def settle(
-    items: Iterable[Input],
-    catalog: Catalog,
-    masks: bool,
-    filing_print: Callable[[str], str],
-    report: MineReport,
-) -> Iterator[Item]:
-    unstored: set[str] = set()
+def settle(items: Iterable[Input], catalog: Catalog, job: Job, report: MineReport) -> Iterator[Item]:
+    masks, filing_print, unstored = job.config.mask_secrets, job.filing_print, set[str]()
     for item in items:
         if isinstance(item, Change | Commit):
             yield item
             continue
-        if isinstance(item, Kept) and item.record.filing_print == filing_print(item.wing):
+        if isinstance(item, Kept) and item.record.filing_print.removeprefix(BY_WORDS) == filing_print(
+            item.wing
+        ):
             report.unchanged += 1
             if item.parse_print:
                 yield Change(partial(documents.restamp, kept=item.record, parse_print=item.parse_print))
             continue
-        key = item.id if isinstance(item, Stale) else item.record.id
+        key = item.id if isinstance(item, Stale | ByWords) else item.record.id
         if key in unstored:  # it must meet its other copy in the catalog
             yield Commit()
             unstored.clear()
         unstored.add(key)
         with catalog.read() as db:
-            done = _arrived(db, item, masks, report) if isinstance(item, Arrival) else _stored(db, item, key)
+            if not isinstance(item, Arrival):
+                done: Draft | Change | None = _stored(db, item, key, job)
+            elif item.end:
+                done = _grown(db, item, item.end, masks, report)
+            else:
+                done = _arrived(db, item, masks, report)
         if isinstance(done, Draft):
             yield replace(done, record=done.record._replace(filing_print=filing_print(done.record.wing)))
         elif done:
             yield done
 
 
-def _stored(db: Db, item: Kept | Stale, key: str) -> Draft | None:
+def _stored(db: Db, item: Kept | Stale | ByWords, key: str, job: Job) -> Draft | None:
     if not (now := documents.record(db, key)):
         return None
     if isinstance(item, Stale):
         return Draft(item, now, documents.rendering(db, key))
-    rows = documents.pieces(db, key)
-    record = now._replace(wing=item.wing, wing_fixed=item.record.wing_fixed)
-    if item.parse_print and now.revision == item.record.revision:
-        record = record._replace(parse_print=item.parse_print)
-    return Draft(item, record, documents.content(db, key, "".join(row.text for row in rows)), stored=rows)
+    if isinstance(item, ByWords) and now.filing_print != item.filing_print:
+        return None
+    record = now
+    if isinstance(item, Kept):
+        record = now._replace(wing=item.wing, wing_fixed=item.record.wing_fixed)
+        if item.parse_print and now.revision == item.record.revision:
+            record = record._replace(parse_print=item.parse_print)
+    rows, document, first = to_file(db, now, may_narrow=isinstance(item, ByWords) and job.is_built_in)
+    return Draft(item, record, document, stored=rows, from_position=first)
+
+
+def _grown(db: Db, arrival: Arrival, end: End, masks: bool, report: MineReport) -> Draft:
+    record, document = arrival.record._replace(revision=end.revision), arrival.document
+    turns = merge.held(document, merge.origin_of(record), linked=False)
+    if masks:
+        document, turns, secrets = without_secrets(document, turns)
+        report.secrets += secrets
+    document = rendered(
+        document, [*end.turns, *documents.shown_turns(db, record.id, (t.turn for t in turns))]
+    )
+    stated = [masked_statement(each) if masks else each for each in arrival.statements]
+    trail = Trail.of(db, record.id, (), (), revive=False)
+    reading = Reading(arrival, turns, trail, document.text, [], stated, anchors.forgettings(db))
+    return Draft(end.whole, record, document, reading, end=end, from_position=end.first.position)
 
 
 def _arrived(db: Db, arrival: Arrival, masks: bool, report: MineReport) -> Draft | Change | None:
@@ -103,7 +138,7 @@ def _arrived(db: Db, arrival: Arrival, masks: bool, report: MineReport) -> Draft
 
 
 def _left_out(record: Record, trail: Trail, document: Document, report: MineReport) -> Change | None:
-    report._note(Skip(path=record.path, reason=notices.FORGOTTEN))
+    report._note(Skip(path=record.path, reason=FORGOTTEN))
     if trail.guessed:
         report._warn(notices.like_a_forgotten_file(document.source))
     has_news = trail.has_news(record, document.text)

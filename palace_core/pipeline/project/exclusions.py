@@ -85,7 +85,7 @@ class Exclusions:
 
 def config_in(folder: Entry, name: str) -> Entry | None:
     """One that git ignores counts too: a private list of what to exclude is a reason to ignore it."""
-    named = (child for child in folder.children() if child.name.lower() == name.lower() and not child.is_dir)
+    named = (child for child in folder.named(name) if not child.is_dir)
     return next((child for child in named if not child.skip or child.skip.startswith("ignored")), None)
 
 

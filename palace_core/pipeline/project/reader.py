@@ -141,6 +141,12 @@ class Reader:
             return Skip(path=entry.path, reason="a large archive; mine it by itself")
         return best.added if best else None
 
+    def depends_on(self, entry: Entry, parser: str) -> str | None:
+        with suppress(Exception):  # then the file is parsed, which reports what is wrong
+            found: str | None = self.plugins.make("parser", parser).depends_on(entry)
+            return found
+        return None
+
     def _mode_for(self, parser: Registration) -> str:
         kind = self.plugins.make("parser", parser.name).kind
         miners = [

@@ -3,6 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
+from functools import cache, partial
 from itertools import groupby
 from threading import local
 
@@ -37,12 +38,13 @@ def prepare(chunks: Sequence[Chunk], embedder: Embedder) -> None:
     # Asked only when there are vectors: a dry run must not make the embedder download its model.
     are_known = helpful and embedder.fingerprint == network().embedder
     documents = list({id(chunk.document): chunk.document for chunk in chunks}.values())
-    _batch.chunks, _batch.judged = chunks, _judged(documents, helpful if are_known else {})
+    # Not yet: a batch that is filed by its words alone may never ask.
+    _batch.chunks, _batch.judged = chunks, cache(partial(_judged, documents, helpful if are_known else {}))
 
 
 def points_of(document: Document) -> list[Point]:
     """In the order of their starts."""
-    judged: Judged = getattr(_batch, "judged", {})
+    judged: Judged = getattr(_batch, "judged", dict)()
     return (judged if id(document) in judged else _judged([document], {}))[id(document)][1]
 
 

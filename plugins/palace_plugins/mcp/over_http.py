@@ -5,7 +5,7 @@ import re
 import signal
 import socket
 from collections.abc import Mapping, Sequence
-from contextlib import AsyncExitStack, suppress
+from contextlib import AsyncExitStack, nullcontext, suppress
 
 import anyio
 import uvicorn
@@ -19,6 +19,7 @@ from palace_core import Palace, PalaceError, UsageError
 from palace_plugins.mcp.server import Offer, build_server
 from palace_plugins.mcp.tokens import Access, Tokens
 from palace_plugins.mcp.tool import log
+from palace_plugins.mcp.upkeep import Upkeep
 
 PATH = "/mcp"
 _EVERY_ADDRESS = ("0.0.0.0", "::")
@@ -37,12 +38,12 @@ class Gate:
         offer: Offer,
         max_request_bytes: int,
     ) -> None:
-        self._tokens = tokens
+        self._tokens, self._upkeep, self._read_only = tokens, Upkeep(palace), offer.read_only
         hides_writers: Mapping[Access, bool] = {"write": offer.read_only, "read": True}
         # Stateless: every request shows its token, and there is no session to borrow.
         self._servers = {
             access: StreamableHTTPSessionManager(
-                build_server(palace, *offer._replace(read_only=hidden)),
+                build_server(palace, *offer._replace(read_only=hidden), self._upkeep),
                 json_response=True,
                 stateless=True,
                 security_settings=security,
@@ -64,7 +65,7 @@ class Gate:
     def serve(self, listener: socket.socket, url: str) -> None:
         """Print the URL, and answer until SIGINT or SIGTERM."""
         signal.signal(signal.SIGTERM, signal.default_int_handler)  # either way, the palace gets closed
-        with suppress(KeyboardInterrupt):
+        with suppress(KeyboardInterrupt), nullcontext() if self._read_only else self._upkeep.running():
             print(url, flush=True)
             anyio.run(self._serve, listener)
 

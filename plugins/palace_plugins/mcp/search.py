@@ -87,6 +87,7 @@ def search(
     where: Where = None,
     path: str | None = None,
     sort: Literal["relevance", "newest", "oldest"] = "relevance",
+    _may_refresh: bool = False,
 ) -> Searched:
     """Search conversations, code, documents and notes by words and meaning; "quoted words" match exactly.
     Also gives current facts on named entities. Halls: facts, events, discoveries, preferences, advice.
@@ -97,6 +98,7 @@ def search(
     wing, room = place(palace, wing, room)
     hall, end = known_hall(palace, hall), last_moment(until, before)
     depth = _DEEPEST if source_file or max_distance else min(offset + limit + 1, _DEEPEST)
+    more = _caveats(palace, wing, _may_refresh)
     ranked = palace.search(
         query,
         depth,
@@ -115,7 +117,7 @@ def search(
     following = offset + len(shown)
 
     facts = [] if offset else current_facts(palace, query)
-    told, more = fitting(facts[:_FACTS], _FACT_BYTES), []
+    told = fitting(facts[:_FACTS], _FACT_BYTES)
     if len(told) < len(facts):
         more.append(f"{len(facts) - len(told)} more current facts: use kg_query.")
     if len(ranked) == _DEEPEST and following >= len(hits):
@@ -139,15 +141,23 @@ def recall(
     wing: str | None = None,
     since: str | None = None,
     until: str | None = None,
+    _may_refresh: bool = False,
 ) -> Recalled:
     """Brief on a question: facts, then cited passages."""
     if not question.strip() or len(question) > MAX_QUERY_CHARACTERS:
         raise UsageError(f"the question needs 1 to {MAX_QUERY_CHARACTERS:,} characters.")
-    ask = partial(palace.recall, question, wing=place(palace, wing)[0], since=since, until=until)
+    wing = place(palace, wing)[0]
+    ask, more = (
+        partial(palace.recall, question, wing=wing, since=since, until=until),
+        _caveats(palace, wing, _may_refresh),
+    )
     while size((found := ask(tokens)).text) > _BRIEFING_BYTES:
         tokens = tokens * 3 // 4
-    more = f"{found.left_out} more good hits: give more tokens, or use search." if found.left_out else None
-    return Recalled(briefing=found.text, more=more if found.text else more or "Nothing found.")
+    if found.left_out:
+        more.append(f"{found.left_out} more good hits: give more tokens, or use search.")
+    elif not found.text:
+        more.append("Nothing found.")
+    return Recalled(briefing=found.text, more=" ".join(more) or None)
 
 
 def list_labels(palace: Palace, name: str | None = None, wing: str | None = None) -> Labelled:
@@ -171,6 +181,20 @@ def check_duplicate(
         for hit in palace.similar(content, threshold, 5)
     ]
     return Checked(is_duplicate=bool(matches), matches=matches)
+
+
+def _caveats(palace: Palace, wing: str | None, may_refresh: bool) -> list[str]:
+    """Take in what has changed, and tell what a search may miss all the same."""
+    stale = palace.refresh(wing, None if may_refresh else 0)
+    told = [
+        f"{clip(each.path, 200)} may be out of date: {clip(each.reason, 200).rstrip('.')}."
+        for each in stale[:2]
+    ]
+    if stale[2:]:
+        told.append(f"So may {len(stale) - 2:,} more.")
+    if waiting := palace.waiting(wing):
+        told.append(f"Drawers found by words alone so far: {waiting:,}. Their meaning is still to come.")
+    return told
 
 
 def _found(hit: Hit) -> Found:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterator
+from contextlib import nullcontext
 from functools import cached_property
 from importlib.metadata import version
 from typing import Any, NamedTuple
@@ -12,6 +13,7 @@ from mcp.server import Server
 
 from palace_core import Palace
 from palace_plugins.mcp.tool import Effect, Tool, failure, log
+from palace_plugins.mcp.upkeep import Upkeep
 
 # Writers first: a name that is registered as both must not pass for a reader.
 _EFFECTS: dict[str, Effect] = {"writing tool": "destroys", "adding tool": "adds", "tool": "reads"}
@@ -76,11 +78,12 @@ class Toolbox:
     @cached_property
     def _offered(self) -> dict[str, Tool]:
         tools: dict[str, Tool] = {}
+        supplied = {"_guide": self._offer.guide, "_may_refresh": not self._offer.read_only}
         for name, function, effect, owner in self._added():
             try:
                 if name in tools or not re.fullmatch(r"[A-Za-z0-9_-]{1,50}", name):
                     raise ValueError("its name is taken, or is not 1 to 50 ASCII letters, digits, _ and -")
-                tools[name] = Tool(f"{self._offer.prefix}_{name}", function, effect, owner, self._offer.guide)
+                tools[name] = Tool(f"{self._offer.prefix}_{name}", function, effect, owner, supplied)
             except Exception as error:
                 log.warning('the tool "%s" of %s is left out: %s', name, owner, str(error).partition("\n")[0])
         readers_first = sorted(tools.values(), key=lambda tool: tool.writes)
@@ -97,7 +100,9 @@ class Toolbox:
                         yield name, function, effect, f'the plugin "{plugin.name}" ({plugin.package})'
 
 
-def build_server(palace: Palace, prefix: str, read_only: bool, core_only: bool = False) -> Server[Any]:
+def build_server(
+    palace: Palace, prefix: str, read_only: bool, core_only: bool = False, upkeep: Upkeep | None = None
+) -> Server[Any]:
     """The SDK's low-level server: its high-level one drops unknown arguments and indents its replies."""
     offer = Offer(prefix, read_only, core_only)
     toolbox = Toolbox(palace, offer)
@@ -106,7 +111,8 @@ def build_server(palace: Palace, prefix: str, read_only: bool, core_only: bool =
         return types.ListToolsResult(tools=await to_thread.run_sync(toolbox.definitions))
 
     async def call_tool(context: object, call: types.CallToolRequestParams) -> types.CallToolResult:
-        return await to_thread.run_sync(toolbox.call, call.name, call.arguments or {})
+        with upkeep.giving_way() if upkeep else nullcontext():
+            return await to_thread.run_sync(toolbox.call, call.name, call.arguments or {})
 
     return Server(
         offer.prefix,

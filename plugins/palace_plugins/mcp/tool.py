@@ -23,15 +23,20 @@ log = logging.getLogger("palace")
 class Tool:
     """`function` takes the palace, then the tool's arguments. `owner` is blamed if it raises.
 
-    If it has a parameter `_guide`, that gets what the server tells an agent about its tools.
+    It gets those of `supplied` that it has parameters for, such as `_guide`: what the server tells an agent.
     """
 
     def __init__(
-        self, name: str, function: Callable[..., object], effect: Effect, owner: str, guide: str
+        self,
+        name: str,
+        function: Callable[..., object],
+        effect: Effect,
+        owner: str,
+        supplied: Mapping[str, object],
     ) -> None:
         self.name, self.writes = name, effect != "reads"
         signature = inspect.signature(function, eval_str=True, locals={"Palace": Palace})
-        self._function = partial(function, _guide=guide) if "_guide" in signature.parameters else function
+        self._function = partial(function, **{k: v for k, v in supplied.items() if k in signature.parameters})
         self._owner = owner
         self._arguments = _arguments_model(signature)
         reply = signature.return_annotation

@@ -47,6 +47,15 @@ def head_commit(root: Path) -> str | None:
     return head if re.fullmatch(r"[0-9a-f]{40,64}", head) else None
 
 
+def state_files(root: Path) -> list[Path]:
+    """One of these changes if the folder becomes a checkout, or its commit or remote does."""
+    if not (marker := root / ".git").exists():
+        return [marker]
+    own, common = git_folders(root)
+    files = [own / "HEAD", common / "config", common / "packed-refs", common / (branch(root) or "HEAD")]
+    return [*files, marker] if marker.is_file() else files
+
+
 def git_folders(root: Path) -> tuple[Path, Path]:
     """A worktree's own git folder, and the one it shares with the main checkout."""
     link = _read(root / ".git")

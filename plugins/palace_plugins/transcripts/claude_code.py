@@ -69,6 +69,9 @@ class ClaudeCodeParser:
             return 0.0
         return 0.95 if any(map(_is_own, first_records(entry))) else 0.0
 
+    def depends_on(self, entry: Entry) -> str:
+        return ""
+
     def parse(self, entry: Entry) -> Iterator[Parsed]:
         if skip := side_file(entry):
             yield skip

@@ -26,6 +26,7 @@ from palace_plugins.transcripts.session import (
     HARNESS,
     IMAGE,
     TOOL_OUTPUT,
+    UUID,
     Role,
     Said,
     Session,
@@ -74,6 +75,11 @@ class CodexParser:
         bare = any(record.get("type") == "message" and "role" in record for record in first[1:])
         early = bare and {"id", "timestamp"} <= first[0].keys() and "type" not in first[0]
         return 0.95 if enveloped or early else 0.6 * bare
+
+    def depends_on(self, entry: Entry) -> str | None:
+        """The name that the user gave the session, whose id ends its file's name."""
+        named = entry.name.startswith("rollout") and UUID.findall(entry.name)
+        return self._names.of(named[-1], entry) if named else None
 
     def parse(self, entry: Entry) -> Iterator[Parsed]:
         if skip := side_file(entry):

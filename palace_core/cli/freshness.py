@@ -1,0 +1,19 @@
+"""What a search says of the text that it could not see, or could find only by its words."""
+
+import sys
+
+from palace_core.cli.output import complain, words_alone
+from palace_core.palace import Palace
+
+_SHOWN = 5
+
+
+def prepare_search(palace: Palace, wing: str | None, fresh: bool) -> None:
+    stale = palace.refresh(wing) if fresh else []
+    for each in stale[:_SHOWN]:
+        complain("warning", f"{each.path} may be out of date: {each.reason.rstrip('.')}.")
+    if stale:
+        more = f"{len(stale) - _SHOWN:,} more may be, too. " * (len(stale) > _SHOWN)
+        print(f"{more}`palace sync` reads all, however long it takes.", file=sys.stderr)
+    if waiting := palace.waiting(wing):
+        print(words_alone(waiting), file=sys.stderr)

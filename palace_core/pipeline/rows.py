@@ -1,0 +1,95 @@
+"""A draft's chunks as the catalog's rows, with the user's corrections laid on them."""
+
+import json
+from collections import Counter
+from collections.abc import Iterator, Sequence
+
+from palace_core.api.model import DEFAULT_HALL, Turn, has_own_lines, iso, threads_of
+from palace_core.api.text import digest
+from palace_core.catalog import anchors, corrections, documents, ends, saving
+from palace_core.catalog.documents import DrawerRow, drawer_id
+from palace_core.catalog.sql import Db
+from palace_core.pipeline.items import Draft, End
+from palace_core.pipeline.points import with_points
+
+_NOT_JUDGED = "default: halls are chosen when the vectors come"
+
+
+def corrected_rows(db: Db, draft: Draft) -> corrections.Corrected:
+    """Read in the transaction that saves, so a move made during the mine holds too."""
+    record, offered = draft.record, draft.reading.trail.offered if draft.reading else []
+    own = anchors.anchors_in(db, record.id, corrections.shared_turns(draft.document.turns))
+    loose = anchors.anchors_by_id(db, (each.id for each in offered)) if offered else []
+    cut = _rows(draft, Counter(), threads_of(draft.document.turns)) if draft.stored is None else draft.stored
+    rows = [
+        row._replace(
+            wing=record.wing,
+            room=c.room or "",
+            hall=c.hall or "",
+            room_by=c.room_by,
+            hall_by=c.hall_by,
+            successor=None,
+        )
+        for row, c in zip(cut, draft.chunks, strict=True)
+    ]
+    if draft.end:
+        rows = list(_at_the_end(db, draft, draft.end))
+    elif draft.is_by_words:
+        rows = _unjudged(db, draft, rows)
+    else:
+        rows = with_points(rows, draft.document, draft.points)
+    return corrections.corrected(
+        db, record, rows, anchors.track(db, record.id), own, [a for a in loose if a not in own]
+    )
+
+
+def _unjudged(db: Db, draft: Draft, rows: Sequence[DrawerRow]) -> list[DrawerRow]:
+    """Until the second pass, a drawer that was there keeps its hall."""
+    held = documents.pieces(db, draft.record.id) if draft.record.revision else ()
+    halls, default = {row.id: (row.hall, row.hall_by) for row in held}, (DEFAULT_HALL, _NOT_JUDGED)
+    return [
+        row._replace(hall=hall, hall_by=by, points=None)
+        for row in rows
+        for hall, by in [halls.get(row.id, default)]
+    ]
+
+
+def _at_the_end(db: Db, draft: Draft, end: End) -> Iterator[DrawerRow]:
+    """Until the second pass, they are in the room that the conversation was in."""
+    first, hashes = end.first, (digest(chunk.text) for chunk in draft.chunks)
+    repeats = Counter(ends.repeats_before(db, draft.record.id, first.position, hashes))
+    prompt = Turn(id="", speaker="", text="")  # the end may begin among the answers to one
+    threads = threads_of([prompt, *draft.document.turns])
+    for row in _rows(draft, repeats, {turn: n + (first.thread or 0) for turn, n in threads.items()}):
+        yield row._replace(
+            position=row.position + first.position,
+            start=row.start + first.start,
+            wing=first.wing,
+            room=first.room,
+            room_by=first.room_by,
+            hall=DEFAULT_HALL,
+            hall_by=_NOT_JUDGED,
+        )
+
+
+def _rows(draft: Draft, repeats: Counter[str], threads: dict[str, int]) -> Iterator[DrawerRow]:
+    for position, chunk in enumerate(draft.chunks):
+        repeats[text_hash := digest(chunk.text)] += 1
+        time = next((turn.time for turn in chunk.turns if turn.time), draft.document.date)
+        lines = chunk.text.rstrip().count("\n") if has_own_lines(draft.document, chunk.page) else 0
+        row = DrawerRow(
+            id=drawer_id(draft.record.id, text_hash, repeats[text_hash]),
+            position=position,
+            text=chunk.text,
+            text_hash=text_hash,
+            start=chunk.start,
+            date=iso(time) if time else None,
+            line_start=chunk.line,
+            line_end=chunk.line and chunk.line + lines,
+            page=chunk.page,
+            heading=chunk.heading,
+            speakers="\n".join(dict.fromkeys(" ".join(turn.speaker.split()) for turn in chunk.turns)),
+            turns=json.dumps([turn.id for turn in chunk.turns]),
+            thread=threads.get(chunk.turns[0].id) if chunk.turns else None,
+        )
+        yield saving.with_turns(row, chunk.turns) if chunk.turns else row
