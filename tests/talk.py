@@ -1,6 +1,7 @@
 """Small exports of conversations, for tests of what a search makes of them."""
 
 import json
+import uuid
 
 DAY = 86400
 START = 1714564800
@@ -30,3 +31,20 @@ def thread(day, *messages):
         {"user": user, "ts": ts, "thread_ts": stamps[0], "text": text}
         for ts, (user, text) in zip(stamps, messages, strict=True)
     ]
+
+
+def claude_code_log(session, turns):
+    """Each turn is a role and a text; or a text alone, and then the user and Claude take turns."""
+    lines = []
+    for at, turn in enumerate(turns):
+        role, text = (("user", "assistant")[at % 2], turn) if isinstance(turn, str) else turn
+        record = {
+            "type": role,
+            "sessionId": session,
+            "uuid": str(uuid.uuid5(uuid.NAMESPACE_OID, f"{session} {at}")),
+            "cwd": "/home/dev/harbour",
+            "timestamp": START + 600 * at,
+            "message": {"role": role, "content": text},
+        }
+        lines.append(json.dumps(record) + "\n")
+    return "".join(lines)

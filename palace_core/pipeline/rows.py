@@ -58,7 +58,7 @@ def _at_the_end(db: Db, draft: Draft, end: End) -> Iterator[DrawerRow]:
     """Until the second pass, they are in the room that the conversation was in."""
     first, hashes = end.first, (digest(chunk.text) for chunk in draft.chunks)
     repeats = Counter(ends.repeats_before(db, draft.record.id, first.position, hashes))
-    prompt = Turn(id="", speaker="", text="")  # the end may begin among the answers to one
+    prompt = Turn(id="#prompt", speaker="", text="")  # the end may begin among the answers to one
     threads = threads_of([prompt, *draft.document.turns])
     for row in _rows(draft, repeats, {turn: n + (first.thread or 0) for turn, n in threads.items()}):
         yield row._replace(
