@@ -1,9 +1,10 @@
 """Writing a document, its drawers and its turns, with their words and labels."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, nullcontext
 from datetime import datetime
-from itertools import takewhile
+from itertools import starmap, takewhile
 
 from palace_core.api.model import Document, Turn, labels_of, labels_of_turns, threads_of
 from palace_core.catalog import anchors, documents, ends, labels, statements
@@ -20,7 +21,24 @@ _SAVE = (
 )
 
 
-def save(db: Db, new: Record, document: Document, drawers: Sequence[DrawerRow]) -> bool:
+Unindexed = list[tuple[int, Document, DrawerRow]]
+
+
+@contextmanager
+def indexing(db: Db) -> Iterator[Unindexed]:
+    """Drawers' words are best written together: any other write has the index make a new segment."""
+    drawers: Unindexed = []
+    yield drawers
+    if drawers:
+        drawers.sort(key=lambda each: each[0])
+        db.executemany(
+            "INSERT OR REPLACE INTO words (rowid, body, context) VALUES (?, ?, ?)", starmap(_words, drawers)
+        )
+
+
+def save(
+    db: Db, new: Record, document: Document, drawers: Sequence[DrawerRow], later: Unindexed | None = None
+) -> bool:
     """Replace a document, touching only the drawers that differ. Return whether a user could tell."""
     sections = () if document.turns else document.sections  # a conversation's follow from its turns
     bare = document.model_copy(update={"text": "", "turns": (), "sections": sections})
@@ -35,8 +53,9 @@ def save(db: Db, new: Record, document: Document, drawers: Sequence[DrawerRow]) 
     old = {row.id: row for row in documents.pieces(db, new.id)} if was else {}
     changed = differs(was, list(old.values()), bare, drawers)
     renamed = was is not None and (_names(was), was.language) != (_names(bare), bare.language)
-    for row in drawers:
-        _save_drawer(db, new.id, bare, old.pop(row.id, None), row, renamed)
+    with indexing(db) if later is None else nullcontext(later) as unindexed:
+        for row in drawers:
+            _save_drawer(db, new.id, bare, old.pop(row.id, None), row, renamed, unindexed)
     db.executemany("DELETE FROM drawers WHERE id = ?", [(gone,) for gone in old])
     return changed
 
@@ -57,8 +76,9 @@ def save_end(db: Db, new: Record, updated: datetime | None, drawers: Sequence[Dr
         ),
     )
     old = {row.id: row for row in takewhile(lambda row: row.position >= first, ends.backwards(db, new.id))}
-    for row in drawers:
-        _save_drawer(db, new.id, header, old.pop(row.id, None), row, renamed=False)
+    with indexing(db) as unindexed:
+        for row in drawers:
+            _save_drawer(db, new.id, header, old.pop(row.id, None), row, False, unindexed)
     db.executemany("DELETE FROM drawers WHERE id = ?", [(gone,) for gone in old])
 
 
@@ -78,7 +98,13 @@ def with_turns(row: DrawerRow, turns: Sequence[Turn]) -> DrawerRow:
 
 
 def _save_drawer(
-    db: Db, document: str, header: Document, was: DrawerRow | None, row: DrawerRow, renamed: bool
+    db: Db,
+    document: str,
+    header: Document,
+    was: DrawerRow | None,
+    row: DrawerRow,
+    renamed: bool,
+    unindexed: Unindexed,
 ) -> None:
     if was is None:
         n = db.execute(
@@ -89,7 +115,7 @@ def _save_drawer(
     else:
         return
     if was is None or renamed or (was.heading, was.speakers) != (row.heading, row.speakers):
-        index_words(db, n or 0, header, row)
+        unindexed.append((n or 0, header, row))
     if row.labels != (was.labels if was else ""):
         labels.index(db, document, n or 0, json.loads(row.labels or "{}"), is_new=not was)
 
@@ -121,16 +147,14 @@ def flag_copies(db: Db, document: str) -> None:
     )
 
 
-def index_words(db: Db, n: int, document: Document, row: DrawerRow) -> None:
-    from palace_core.catalog.terms import language_in, marker, terms
+def _words(n: int, document: Document, row: DrawerRow) -> tuple[int, str, str]:
+    from palace_core.catalog.terms import language_in, marker, spaced_terms
 
     language = "" if document.language else language_in(row.text)
     names = " ".join([*_names(document), row.heading, row.speakers])
-    context = [marker(language), *terms(names, language)] if language else []
-    db.execute(
-        "INSERT OR REPLACE INTO words (rowid, body, context) VALUES (?, ?, ?)",
-        (n, " ".join(terms(row.text, language)), " ".join(dict.fromkeys(context + terms(names)))),
-    )
+    context = f"{marker(language)} {spaced_terms(names, language)} " if language else ""
+    context = " ".join(dict.fromkeys((context + spaced_terms(names)).split()))
+    return n, spaced_terms(row.text, language), context
 
 
 def index_again(db: Db, record: Record) -> None:
@@ -141,10 +165,11 @@ def index_again(db: Db, record: Record) -> None:
     labels.index(db, record.id, 0, own, is_new=False)
     turns = {held.turn.id: held.turn for held in documents.held_turns(db, record.id)}
     threads = threads_of(documents.shown_turns(db, record.id, turns.values())) if turns else {}
-    for row in documents.pieces(db, record.id):
-        held = [turns[turn] for turn in json.loads(row.turns) if turn in turns]
-        now = with_turns(row, held)._replace(thread=threads.get(held[0].id)) if held else row
-        _save_drawer(db, record.id, header, row._replace(labels=""), now, renamed=True)
+    with indexing(db) as unindexed:
+        for row in documents.pieces(db, record.id):
+            held = [turns[turn] for turn in json.loads(row.turns) if turn in turns]
+            now = with_turns(row, held)._replace(thread=threads.get(held[0].id)) if held else row
+            _save_drawer(db, record.id, header, row._replace(labels=""), now, True, unindexed)
 
 
 def _names(document: Document) -> list[str]:

@@ -6,7 +6,7 @@ and tagged, as in `_de_haus`, so that the stems of two languages never meet.
 
 import re
 import unicodedata
-from collections.abc import Iterator, Sequence, Set
+from collections.abc import Callable, Iterator, Sequence, Set
 from functools import lru_cache
 from itertools import chain
 
@@ -48,19 +48,51 @@ _IN_PROSE = re.compile(
 )
 # Folded into plain digits, these would make 106 of 10⁶, and 21 of 2½.
 _AFTER_A_NUMBER = re.compile(r"(?<=\d)(?=[⁰¹²³⁴-⁹₀-₉¼-¾⅐-⅞])")
-_LONGEST_TERM = 80
+_LONGEST_TERM, _RUNS_KEPT = 80, 2**17
 
 
 def terms(text: str, language: str = "") -> list[str]:
     if text.isascii():
         found = _ASCII_RUN.findall(text)
         return list(chain.from_iterable(_word_terms(word, language) for word in found))
-    return [term for term, _, _ in _located_terms(text, language)]
+    return [
+        term
+        for run in _RUN.finditer(text)
+        for term in (_word_terms(run[2], language) if run[2] else (each[0] for each in _unspaced_terms(run)))
+    ]
+
+
+def spaced_terms(text: str, language: str = "") -> str:
+    """As `terms`, and several times quicker on much text."""
+    return " ".join(filter(None, map(_terms_of_run(language).__getitem__, text.split())))
 
 
 def language_in(text: str) -> str:
     """By the words of its prose alone: `example.de` and `os.path` are no sign of a language."""
-    return language_of(_IN_PROSE.findall(text if text.isascii() else unicodedata.normalize("NFC", text)))
+    return language_of(" ".join(map(_PROSE_OF_RUN.__getitem__, text.split())).split())
+
+
+class _ByRun(dict[str, str]):
+    """Nothing here reaches over a space, and most of what stands between two has been seen before."""
+
+    def __init__(self, work: Callable[[str], Sequence[str]]) -> None:
+        self._work = work
+
+    def __missing__(self, run: str) -> str:
+        found = " ".join(self._work(run))
+        if len(self) >= _RUNS_KEPT:
+            self.clear()
+        if len(run) <= _LONGEST_TERM:
+            self[run] = found
+        return found
+
+
+_PROSE_OF_RUN = _ByRun(lambda run: _IN_PROSE.findall(unicodedata.normalize("NFC", run)))
+
+
+@lru_cache(maxsize=4)
+def _terms_of_run(language: str) -> _ByRun:
+    return _ByRun(lambda run: terms(run, language))
 
 
 def marker(language: str) -> str:

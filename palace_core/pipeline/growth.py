@@ -42,13 +42,14 @@ def content_print(document: Document, earlier: str = "") -> tuple[str, int]:
 
 
 def narrow(items: Iterable[Input], job: Job, catalog: Catalog) -> Iterator[Input]:
-    """Of each such conversation, only the new turns go on."""
+    """Of each such conversation, only the end goes on."""
     for item in items:
         if isinstance(item, Arrival) and item.known and job.pace != "whole" and job.is_built_in:
             with catalog.read() as db:
                 end = _end(db, item, job)
-            new = item.document.model_copy(update={"turns": item.document.turns[item.known.turns :]})
-            item = replace(item, document=new, end=end) if end else item
+            if end:
+                turns = (*end.turns, *item.document.turns[item.known.turns :])
+                item = replace(item, document=item.document.model_copy(update={"turns": turns}), end=end)
         yield item
 
 
@@ -65,7 +66,7 @@ def _end(db: Db, arrival: Arrival, job: Job) -> End | None:
         return None
     if ends.count_turns(db, old.id) != known or ends.knows_any(db, old.id, ids):
         return None
-    rows = _back_to(db, old.id, spoken=1, needs_thread=True)
+    rows = _back_to(db, old.id, spoken=1, in_exchange=True)
     turns = ends.turns_in(db, old.id, rows)
     is_later = bool(turns) and min(turn.order for turn in new) > turns[-1].order
     if not (is_later and ends.is_plain(db, old.id)) or anchors.anchors_in(
@@ -105,14 +106,16 @@ def _window(db: Db, key: str, filed: int) -> tuple[list[DrawerRow], Document, in
     return rows, rendered(documents.header(db, key), turns), changeable[0].position
 
 
-def _back_to(
-    db: Db, key: str, spoken: int, before: int | None = None, needs_thread: bool = False
-) -> list[DrawerRow]:
-    """The last drawers, from the one that begins a turn so many such drawers `before` a position."""
-    rows = []
+def _back_to(db: Db, key: str, spoken: int, before: int = 0, in_exchange: bool = False) -> list[DrawerRow]:
+    """The last drawers, from the one that begins a turn so many such drawers `before` a position.
+
+    With `in_exchange`, from one of a numbered thread, and so far back that an assistant speaks in them.
+    """
+    rows, is_answered = [], False
     for row, earlier in pairwise(ends.backwards(db, key)):
         rows.append(row)
-        counts = (before is None or row.position < before) and not (needs_thread and row.thread is None)
+        is_answered = is_answered or "assistant" in _roles(row)
+        counts = is_answered and row.thread is not None if in_exchange else row.position < before
         if counts and _begins_a_turn(row, earlier) and _roles(row) != ["tool"] and not (spoken := spoken - 1):
             return rows[::-1]
     return []

@@ -34,7 +34,7 @@ class Arrival:
     """As it was parsed. Set once the enrichers have seen it."""
     known: "Known | None" = None
     end: "End | None" = None
-    """If set, `document` has only the turns that follow it."""
+    """If set, `document` has only its turns, and the new ones."""
 
 
 class Known(NamedTuple):

@@ -28,7 +28,8 @@ def store(items: Iterable[Item], catalog: Catalog, index: Index, report: MineRep
     synced = report.embedded
     for drafts, changes in batches(items):
         with catalog.read() if report.dry_run else catalog.write() as db:
-            overtaken = [draft.origin for draft in drafts if not _save(db, draft, report)]
+            with saving.indexing(db) as later:
+                overtaken = [draft.origin for draft in drafts if not _save(db, draft, later, report)]
             waiting = [change for change in changes if change.waits and overtaken]
             for change in () if report.dry_run else changes:
                 if not (change.waits and overtaken):
@@ -41,7 +42,7 @@ def store(items: Iterable[Item], catalog: Catalog, index: Index, report: MineRep
                 index.store().sync()
 
 
-def _save(db: Db, draft: Draft, report: MineReport) -> bool:
+def _save(db: Db, draft: Draft, later: saving.Unindexed, report: MineReport) -> bool:
     record, reading = draft.record, draft.reading
     old = documents.record(db, record.id)
     if (old.revision if old else 0) != record.revision:
@@ -77,11 +78,11 @@ def _save(db: Db, draft: Draft, report: MineReport) -> bool:
         saving.add_turns(db, record.id, reading.turns)
         _save_extracted(db, draft, rows)
     else:
-        changed = saving.save(db, record, draft.document, rows)
+        changed = saving.save(db, record, draft.document, rows, later)
         corrected.save(db, record)
         if draft.extracted or old:
             _save_extracted(db, draft, rows)
-        if reading:
+        if reading and (old or reading.turns):
             saving.save_turns(db, record.id, reading.turns)
             saving.flag_copies(db, record.id)
     if not isinstance(draft.origin, Stale):

@@ -4,6 +4,7 @@ import re
 from base64 import b64decode
 from collections.abc import Iterator
 from contextlib import suppress
+from functools import cache
 
 from palace_core.secrets.randomness import is_placeholder, is_random
 
@@ -42,27 +43,31 @@ _STANDS_FOR_ONE = re.compile(
     r"|\$[a-z_.>-]+\d?|.*[$#]\{.*|.*\{[a-z_.]*\}.*"
 )
 
+_compiled = cache(re.compile)  # on first use, and found again sooner than `re` finds it
+
 
 def spans(text: str) -> Iterator[Span]:
-    for found in re.finditer(_URL, text):
+    for found in _compiled(_URL).finditer(text):
         is_web = text.endswith(_WEB_SCHEMES, 0, found.start())
         if end := _password_length(found[1], found[2], is_web):
             yield found.start(2), found.start(2) + end
-    for found in re.finditer(_BASIC, text):
+    for found in _compiled(_BASIC).finditer(text):
         if _is_login(found[1]) or (text.endswith("B", 0, found.start()) and _is_key(found[1])):
             yield found.span(1)
     for pattern in (_AUTHORIZATION, *(scheme + _SCHEME_VALUE for scheme in _SCHEMES)):
-        for found in re.finditer(pattern, text):
+        for found in _compiled(pattern).finditer(text):
             if _is_key(value := found[1].rstrip(".:")):
                 yield found.start(1), found.start(1) + len(value)
     for pattern in _GIVEN_AS_ONE:
-        yield from (found.span(1) for found in re.finditer(pattern, text) if _is_key(found[1], shortest=12))
-    for found in re.finditer(_USER_FLAG, text):
+        yield from (
+            found.span(1) for found in _compiled(pattern).finditer(text) if _is_key(found[1], shortest=12)
+        )
+    for found in _compiled(_USER_FLAG).finditer(text):
         # To docker and chown, `-u` names a user and a group.
         logs_in = _WEB_CLIENT.search(text, max(found.start() - 400, 0), found.start())
         if _is_password(found[1], found[2]) and (logs_in or _is_key(found[2])):
             yield found.span(2)
-    for found in re.finditer(_SHORT_FLAG, text):
+    for found in _compiled(_SHORT_FLAG).finditer(text):
         if _DATABASE_CLIENT.search(text, max(found.start() - 200, 0), found.start()) and _is_password(
             "", found[1]
         ):

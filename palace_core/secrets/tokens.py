@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from functools import cache
 
 _TOKEN = r"[A-Za-z0-9_-]"
 _GAP = r"(?:[\s>\"',#]|\\[rn]){0,40}+"
@@ -44,8 +45,13 @@ _FILLER = re.compile(r"(?i)\A.{0,40}(?:x{12}|example\Z)")
 _INSIDE_A_WORD = re.compile(r"(?<!\\)[A-Za-z0-9]")
 
 
+@cache
+def _patterns() -> list[re.Pattern[str]]:
+    return [re.compile(pattern) for pattern in _TOKENS + _IN_CONTEXT]
+
+
 def spans(text: str) -> Iterator[tuple[int, int]]:
-    for pattern in map(re.compile, _TOKENS + _IN_CONTEXT):  # compiled on first use, and cached by `re`
+    for pattern in _patterns():
         for found in pattern.finditer(text):
             inside_a_word = found.start() and _INSIDE_A_WORD.match(text, found.start() - 1)
             if (pattern.groups or not inside_a_word) and not _FILLER.search(found[pattern.groups]):

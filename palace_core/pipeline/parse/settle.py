@@ -82,7 +82,8 @@ def _stored(db: Db, item: Kept | Stale | ByWords, key: str, job: Job) -> Draft |
 
 
 def _grown(db: Db, arrival: Arrival, end: End, masks: bool, report: MineReport) -> Draft:
-    record, document = arrival.record._replace(revision=end.revision), arrival.document
+    record = arrival.record._replace(revision=end.revision)
+    document = arrival.document.model_copy(update={"turns": arrival.document.turns[len(end.turns) :]})
     turns = merge.held(document, merge.origin_of(record), linked=False)
     if masks:
         document, turns, secrets = without_secrets(document, turns)

@@ -21,7 +21,8 @@ class RtfParser:
     defers = True
 
     def sniff(self, entry: Entry) -> float:
-        return 0.75 if not entry.is_dir and entry.head.startswith("{\\rtf") else 0.0
+        may_be = not entry.is_dir and b"{" in entry.head_bytes[:8]
+        return 0.75 if may_be and entry.head.startswith("{\\rtf") else 0.0
 
     def parse(self, entry: Entry) -> Iterator[Parsed]:
         from striprtf.striprtf import rtf_to_text

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime
+from functools import cache
 from itertools import pairwise
 
 from palace_core import Document, Entry, Parsed, Turn
@@ -40,6 +41,7 @@ _STYLES = {
     "irc": rf"{_BEFORE}<{_NAME}> ",
     "header": rf"{_NAME}(?:\(\d+\))? +(?P<after>{_STAMP})\s*\Z",
 }
+_MAY_BE_LABEL = re.compile(r"[:：*#<]|\d[-/.月]\d")
 _COLOUR = re.compile(r"\x1b\[[\d;:]*+[mK]")
 _NO_BREAK = re.compile("[\xa0\u202f]")
 _FULL_STAMP = re.compile(r"(\d{4})[-/.年](\d\d?)[-/.月](\d\d?)日?(?:[,T ]+(\d\d?):(\d\d)(?::(\d\d))?)?")
@@ -112,14 +114,21 @@ def _outside_code(lines: list[str]) -> Iterator[int]:
 
 
 def _label(number: int, line: str) -> _Mark | None:
+    if not _MAY_BE_LABEL.search(line, 0, 160):
+        return None
     opening = _NO_BREAK.sub(" ", line[:160])
-    for style, pattern in _STYLES.items():
-        if found := re.match(pattern, opening):
+    for style, pattern in _patterns():
+        if found := pattern.match(opening):
             stamp = found.groupdict().get("before") or found.groupdict().get("after") or ""
             name = found["name"]
             is_name = name.lower() not in _FIELDS and (stamp or " " not in name or _is_capitalised(name))
             return _Mark(number, found.end(), name, stamp, style) if is_name else None
     return None
+
+
+@cache
+def _patterns() -> list[tuple[str, re.Pattern[str]]]:
+    return [(style, re.compile(pattern)) for style, pattern in _STYLES.items()]
 
 
 def _is_capitalised(name: str) -> bool:
