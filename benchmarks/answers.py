@@ -9,7 +9,7 @@ from pathlib import Path
 from statistics import fmean, median
 from typing import Any
 
-from recall import mined, questions_of
+from recall import GROUPS, mined, questions_of
 from scoring import evidence_in, is_solved, ndcg, newer_first, turns_in, window
 from tools import HERE, Tool, new_palace, table
 
@@ -25,6 +25,7 @@ class Palaces:
     corpora: Path
     repositories: Path | None
     work: Path
+    flags: tuple[str, ...] = ()
     _mined: dict[str, Path] = field(default_factory=dict)
 
     def names(self, pattern: str) -> list[str]:
@@ -44,9 +45,11 @@ class Palaces:
     def of(self, name: str) -> Path:
         if name not in self._mined and name.startswith("code-"):
             self._mined[name] = new_palace(self.work / f"palace-{name}")
-            self.tool.run(self._mined[name], "mine", Path(*self.checkout(name)))
+            self.tool.run(self._mined[name], "mine", Path(*self.checkout(name)), *self.flags)
         elif name not in self._mined:
-            self._mined[name] = mined(self.tool, self.corpora / name, self.work / f"palace-{name}")
+            self._mined[name] = mined(
+                self.tool, self.corpora / name, self.work / f"palace-{name}", *self.flags
+            )
         return self._mined[name]
 
     def ask(self, name: str, questions: list[Question], **options: object) -> list[tuple[Question, Any]]:
@@ -79,6 +82,23 @@ def run_reranked(palaces: Palaces) -> None:
     plain, reranked = ([*_talk(palaces, rerank=on), *_code_mean(palaces, rerank=on)] for on in (False, True))
     rows = [[*row, other[-1]] for row, other in zip(plain, reranked, strict=True)]
     table("The reranker", ["measure", "questions", "without", "with"], rows)
+
+
+def run_quick(palaces: Palaces) -> None:
+    """`palaces` must be mined with `--quick`. They are measured, completed, and measured again."""
+    by_words = _everything(palaces)
+    for name in palaces.names("*"):
+        palaces.tool.run(palaces.of(name), "sync")
+    rows = [[*row, whole[-1]] for row, whole in zip(by_words, _everything(palaces), strict=True)]
+    table("By words alone", ["measure", "questions", "after a quick mine", "complete"], rows)
+
+
+def _everything(palaces: Palaces) -> list[list[object]]:
+    rows = [*_code_mean(palaces), *_talk(palaces)]
+    for name, pattern in GROUPS.items():
+        scores = [evidence_in(window(texts), q["evidence"]) for q, texts in palaces.texts(pattern)]
+        rows.append([f"{name}, budget recall", len(scores), fmean(scores)])
+    return rows
 
 
 def _file_scores(palaces: Palaces, name: str, **options: object) -> tuple[list[float], float]:

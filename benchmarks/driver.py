@@ -60,8 +60,9 @@ def answer(search: Search, queries: list[str]) -> None:
 
 
 def timed(arguments: list[str]) -> None:
-    """The `palace` command, then the seconds it spent inside the model, and its peak memory."""
+    """The `palace` command, then the seconds it spent in the model and in parsers, and its peak memory."""
     from palace_core.cli.app import run
+    from palace_core.pipeline.project.reader import Reader
     from palace_plugins.embedders.onnx_model import OnnxModel
 
     inside, run_each = [0.0], OnnxModel.run_each
@@ -73,12 +74,30 @@ def timed(arguments: list[str]) -> None:
         finally:
             inside[0] += time.perf_counter() - start
 
-    OnnxModel.run_each = clocked
+    parsing, parse = [0.0], Reader.parse
+
+    def parsed(*given: Any) -> Any:
+        start = time.perf_counter()
+        for item in parse(*given):
+            parsing[0] += time.perf_counter() - start
+            yield item
+            start = time.perf_counter()
+
+    OnnxModel.run_each, Reader.parse = clocked, parsed
     code = run(arguments)
     peaks = [
         resource.getrusage(who).ru_maxrss // 1024 for who in (resource.RUSAGE_SELF, resource.RUSAGE_CHILDREN)
     ]
-    print(json.dumps({"model_seconds": inside[0], "peak_mb": peaks[0], "child_peak_mb": peaks[1]}))
+    print(
+        json.dumps(
+            {
+                "model_seconds": inside[0],
+                "parser_seconds": parsing[0],
+                "peak_mb": peaks[0],
+                "child_peak_mb": peaks[1],
+            }
+        )
+    )
     sys.exit(code)
 
 

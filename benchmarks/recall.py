@@ -39,13 +39,13 @@ def scored(tool: Tool, palace: Path, questions: list[dict[str, Any]], **options:
     return scores
 
 
-def mined(tool: Tool, corpus: Path, folder: Path, **config: object) -> Path:
+def mined(tool: Tool, corpus: Path, folder: Path, *flags: str, **config: object) -> Path:
     palace, export = new_palace(folder, **config), next(corpus.glob("*.zip"), None)
     if not export:
-        tool.run(palace, "mine", corpus / "articles", "--wing", "bench")
+        tool.run(palace, "mine", corpus / "articles", "--wing", "bench", *flags)
     else:
         source = export if tool.command == "palace" else _transcripts(export, folder.with_suffix(".days"))
-        tool.run(palace, "mine", source, "--mode", "convos", "--wing", "bench")
+        tool.run(palace, "mine", source, "--mode", "convos", "--wing", "bench", *flags)
     return palace
 
 

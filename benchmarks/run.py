@@ -8,6 +8,7 @@ from pathlib import Path
 import answers
 import commits
 import growth
+import proportion
 import reading
 import recall
 import shorthand
@@ -15,7 +16,19 @@ import speed
 import tools
 import waking
 
-PARTS = ("speed", "recall", "answers", "code", "growth", "reading", "waking", "aaak", "extras")
+PARTS = (
+    "speed",
+    "proportion",
+    "recall",
+    "answers",
+    "quick",
+    "code",
+    "growth",
+    "reading",
+    "waking",
+    "aaak",
+    "extras",
+)
 
 
 def main() -> None:
@@ -39,13 +52,18 @@ def main() -> None:
         # Outside this checkout, so that neither tool takes a corpus for a part of this repository.
         with tempfile.TemporaryDirectory(prefix="palace-bench-") as folder:
             work = Path(folder)
-            if part in ("recall", "answers", "aaak", "extras") and not asked.data:
+            if part in ("recall", "answers", "quick", "aaak", "extras") and not asked.data:
                 print(f"\n{part}: skipped. Give --data, the folder that holds recall/.")
             elif part == "recall":
                 recall.run(ours, tools.peer(cache), asked.data.resolve(), work)
             elif part == "answers":
                 palaces = answers.Palaces(ours, asked.data.resolve() / "recall", repositories, work)
                 answers.run(palaces, repositories and tools.semble(cache))
+            elif part == "quick":
+                corpora = asked.data.resolve() / "recall"
+                answers.run_quick(answers.Palaces(ours, corpora, repositories, work, ("--quick",)))
+            elif part == "proportion":
+                proportion.run(ours, tools.semble(cache), cache, work)
             elif part == "aaak":
                 shorthand.run(ours, asked.data.resolve(), work)
             elif part == "extras":

@@ -18,7 +18,8 @@ DJANGO, REPEATS, QUERIES = "5.1.4", 5, 100
 QUERY = "how do I run migrations in a transaction"
 
 
-def django_docs(cache: Path, work: Path) -> Path:
+def django(cache: Path, folder: Path, paths: str) -> Path:
+    """Unpacks the files of its source distribution whose paths match."""
     if not list(cache.glob(f"?jango-{DJANGO}.tar.gz")):
         download = [
             "download",
@@ -32,9 +33,9 @@ def django_docs(cache: Path, work: Path) -> Path:
         ]
         subprocess.run([sys.executable, "-m", "pip", *download], check=True)
     with tarfile.open(next(cache.glob(f"?jango-{DJANGO}.tar.gz"))) as sdist:
-        wanted = [member for member in sdist if re.fullmatch(r"[^/]+/docs/.*\.txt", member.name)]
-        sdist.extractall(new_palace(work / "sdist"), wanted, filter="data")
-    return next((work / "sdist").glob("*/docs"))
+        wanted = [member for member in sdist if re.fullmatch(f"[^/]+/{paths}", member.name)]
+        sdist.extractall(new_palace(folder), wanted, filter="data")
+    return next(folder.iterdir())
 
 
 def headings(docs: Path) -> list[str]:
@@ -48,6 +49,12 @@ def headings(docs: Path) -> list[str]:
 
 def _median(measure: Callable[[], tuple[float, str]]) -> float:
     return median(measure()[0] for _ in range(REPEATS))
+
+
+def _in_turns(*measures: Callable[[], tuple[float, str]]) -> list[float]:
+    """So that a passing load weighs on all alike."""
+    rounds = ([measure()[0] for measure in measures] for _ in range(2 * REPEATS))
+    return list(map(median, zip(*rounds, strict=True)))
 
 
 def _row(work: str, theirs: float, our: float, unit: str = "s") -> list[object]:
@@ -65,30 +72,35 @@ def _edited(docs: Path, dice: random.Random) -> None:
 
 
 def run(ours: Tool, peer: Tool, cache: Path, work: Path) -> None:
-    docs, palace, theirs = django_docs(cache, work), new_palace(work / "ours"), new_palace(work / "peer")
-    mine = ("mine", docs, "--wing", "django")
+    docs = django(cache, work / "sdist", r"docs/.*\.txt") / "docs"
+    palace, theirs, mine = (
+        new_palace(work / "ours"),
+        new_palace(work / "peer"),
+        ("mine", docs, "--wing", "django"),
+    )
+    quick = _median(lambda: ours.run(new_palace(work / "quick"), *mine, "--quick"))
     seconds, printed = ours.python(HERE / "driver.py", "timed", "--palace", palace, *mine)
-    inside = json.loads(printed.splitlines()[-1])
+    inside, first = json.loads(printed.splitlines()[-1]), peer.run(theirs, *mine)[0]
     rows = [
-        _row("first mine", peer.run(theirs, *mine)[0], seconds),
+        _row("first mine", first, seconds),
+        _row("until all can be searched", first, quick),
         _row(
             "re-mine, nothing changed",
-            _median(lambda: peer.run(theirs, *mine)),
-            _median(lambda: ours.run(palace, *mine)),
+            *_in_turns(partial(peer.run, theirs, *mine), partial(ours.run, palace, *mine)),
         ),
     ]
     exact = Path(shutil.copytree(palace, work / "exact", dirs_exist_ok=True))
     ours.run(exact, "reindex", "--store", "exact")
     stores, queries = {"chroma": palace, "exact": exact}, headings(docs)
-    cold = _median(lambda: peer.run(theirs, "search", QUERY))
     warm = min(
         median(a["seconds"] for a in peer.ask(theirs, queries, 10, candidate_strategy=s))
         for s in ("vector", "union")
     )
     for store, folder in stores.items():
-        rows.append(
-            _row(f"cold search, `{store}`", cold, _median(partial(ours.run, folder, "search", QUERY)))
+        cold = _in_turns(
+            partial(peer.run, theirs, "search", QUERY), partial(ours.run, folder, "search", QUERY)
         )
+        rows.append(_row(f"cold search, `{store}`", *cold))
         rows.append(
             _row(
                 f"query in a running process, `{store}`",
@@ -102,12 +114,12 @@ def run(ours: Tool, peer: Tool, cache: Path, work: Path) -> None:
         _edited(docs, dice)
         edits.append((peer.run(theirs, *mine)[0], *ours.run(palace, *mine, "--json")))
     rows.insert(
-        2, _row("re-mine after a one-line edit", median(e[0] for e in edits), median(e[1] for e in edits))
+        3, _row("re-mine after a one-line edit", median(e[0] for e in edits), median(e[1] for e in edits))
     )
     table("Speed", ["work", "MemPalace", "palace", "ratio"], rows)
     print(
         f"\nFirst mine: {printed.splitlines()[0]} {inside['model_seconds'] / seconds:.0%} of the time"
-        " inside the model;"
+        f" inside the model; a quick mine takes 1/{seconds / quick:.1f} of it;"
         f" peak {inside['peak_mb']} MB, and {inside['child_peak_mb']} MB in Chroma's process."
         f"\nTexts embedded after each edit: {[json.loads(e[2])['embedded'] for e in edits]}."
     )

@@ -76,7 +76,8 @@ def palace_prepare(chunks: Sequence[Chunk], wing: WingConfig, mode: str, embedde
 def palace_classify_room(chunk: Chunk, wing: WingConfig, mode: str) -> str | Placement | None:
     """Name the room for one chunk, or return None to let the next plugin decide.
 
-    Called once a chunk, before its hall is chosen. If every plugin passes, the room is `general`.
+    Called once a chunk, before its hall is chosen; after a quick mine, once more with its vector.
+    If every plugin passes, the room is `general`.
     The answer is kept until the document, the config or the plugin changes, so it must not depend
     on the clock or on earlier calls. `mode` is the miner's name, or `direct` for a note or diary entry.
     """

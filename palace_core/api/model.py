@@ -261,7 +261,7 @@ class Chunk(Model):
     start: int = 0
     heading: str = ""
     vector: Vectors | None = None
-    """Of unit length. None while a remote embedder is down; the chunk is filed again later."""
+    """Of unit length. None in a quick mine, and while a remote embedder is down; it is filed again later."""
     room: str | None = None
     """Set by the time the hall is chosen."""
     turns: tuple[Turn, ...] = ()
