@@ -45,6 +45,7 @@ from palace_core.api.results import (
 from palace_core.api.text import storable
 from palace_core.catalog import agents, documents, labels, lookup, vectors
 from palace_core.catalog.database import Catalog
+from palace_core.catalog.files import scrub_due
 from palace_core.catalog.filters import Filter, Paths, When, Where, wanted_labels, wanted_paths
 from palace_core.catalog.sql import Db, get_meta
 from palace_core.host.config_file import read_palace_config, with_value, write_palace_config
@@ -230,6 +231,7 @@ class Palace:
         `{"author": ["ann", "ben"]}`: a hit has one of the values of every name. `path` is one or more
         patterns, as in `.gitignore`. `sort` may be `newest` or `oldest`.
         """
+        self._index.warm_up()
         from palace_core.search.query import Query
         from palace_core.search.searcher import ORDERS, Asked
 
@@ -259,6 +261,7 @@ class Palace:
         path: Paths = None,
     ) -> Briefing:
         """The passages, notes and current facts that bear on a question, as one text within `tokens`."""
+        self._index.warm_up()
         from palace_core.memory.recall import recall
 
         among = Filter(wing, room, None, speaker, since, until, wanted_labels(where), wanted_paths(path))
@@ -733,6 +736,9 @@ class Palace:
             report._warn(f"forgotten text is not yet erased from the disk: {error}")
 
     def _scrub(self) -> None:
+        with self._catalog.read() as db:
+            if not scrub_due(db):
+                return
         from palace_core.upkeep.scrub import scrub
 
         scrub(self._catalog)

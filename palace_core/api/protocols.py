@@ -138,7 +138,8 @@ class Parser(Protocol):
 class Embedder(Protocol):
     """Turns texts into vectors. Constructing one must be cheap: load the model on first use.
 
-    It may also have `readable(text) -> float`, the share of a text that the model has words for.
+    It may also have `readable(text) -> float`, the share of a text that the model has words for; and
+    `warm_up()`, which loads the model, and is called in a thread of its own as a first search begins.
     """
 
     @property

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from typing import TypeVar
 
 from palace_core.api.errors import PalaceError, PluginError, UnavailableError
@@ -51,6 +52,10 @@ class Embedding:
     def batch_size(self) -> int:
         """How many texts to hand over at once. A cluster asks for more."""
         return max(BATCH_TEXTS, getattr(self.model, "batch_size", 0))
+
+    def warm_up(self) -> None:
+        with suppress(Exception):  # whoever needs the model next is told what is wrong
+            getattr(self.model, "warm_up", lambda: None)()
 
     def count_tokens(self, text: str) -> int:
         return self.model.count_tokens(text)

@@ -1,5 +1,6 @@
 """The embedder and the store that a palace uses, and bringing them up to date with its catalog."""
 
+from threading import Thread
 from typing import TYPE_CHECKING
 
 from palace_core.api.config import PalaceConfig
@@ -21,6 +22,21 @@ class Index:
     def __init__(self, catalog: Catalog, plugins: Plugins, config: PalaceConfig) -> None:
         self._catalog, self._plugins, self._config = catalog, plugins, config
         self._stores: dict[str, StoreKeeper] = {}
+        self._warming: Thread | None = None
+
+    def warm_up(self) -> None:
+        """Let the model load on another core, while a first search does what needs none."""
+        if self._warming is None:
+            with self._catalog.read() as db:
+                if not vectors.dimensions(db):
+                    return
+            (warming := Thread(target=self.embedding().warm_up)).start()
+            self._warming = warming
+
+    def warmed_up(self) -> Embedding:
+        if self._warming:
+            self._warming.join()
+        return self.embedding()
 
     def embedding(self, keeps: bool = True) -> Embedding:
         with self._catalog.read() as db:
@@ -83,5 +99,7 @@ class Index:
         return len(missing)
 
     def close(self) -> None:
+        if self._warming:
+            self._warming.join()
         while self._stores:
             self._stores.popitem()[1].close()

@@ -2,6 +2,7 @@
 
 import json
 import zlib
+from contextlib import suppress
 from pathlib import Path
 
 from palace_core.api.errors import describe
@@ -27,6 +28,13 @@ class Seal:
             self.write(token, now)
         return None
 
+    def is_untouched(self, token: str) -> bool:
+        """By its files' looks alone, so that it needs no lock. In doubt it is not."""
+        sealed_token, sealed = self._read()
+        with suppress(OSError):
+            return sealed_token == token and _looks(self._folder) == {k: v[:3] for k, v in sealed.items()}
+        return False
+
     def write(self, token: str, files: Files | None = None) -> None:
         write_whole(self._file, json.dumps([token, files or _files(self._folder, self._read()[1])]))
 
@@ -47,12 +55,19 @@ def _contents(files: Files) -> Files:
 
 def _files(folder: Path, sealed: Files) -> Files:
     """Size, times and checksum of each file. As in git's index, one that looks untouched is not read."""
-    files = {}
-    for file in (file for file in folder.rglob("*") if file.is_file()):
-        name, status = file.relative_to(folder).as_posix(), file.stat()
-        looks = [status.st_size, status.st_mtime_ns, status.st_ctime_ns]
-        files[name] = sealed[name] if sealed.get(name, [])[:3] == looks else [*looks, _checksum(file)]
-    return files
+    return {
+        name: sealed[name] if sealed.get(name, [])[:3] == looks else [*looks, _checksum(folder / name)]
+        for name, looks in _looks(folder).items()
+    }
+
+
+def _looks(folder: Path) -> Files:
+    files = (file for file in folder.rglob("*") if file.is_file())
+    return {
+        file.relative_to(folder).as_posix(): [status.st_size, status.st_mtime_ns, status.st_ctime_ns]
+        for file in files
+        for status in [file.stat()]
+    }
 
 
 def _checksum(file: Path) -> int:

@@ -113,8 +113,9 @@ class StoreKeeper:
 
     def check(self) -> None:
         """Warn if the store is damaged, even though this search does not need it."""
-        with self._turn(wait=0):
-            pass
+        if not self._seal.is_untouched(self._token()):
+            with self._turn(wait=0):
+                pass
 
     def _condemn(self, reason: str) -> None:
         self._warn(reason)

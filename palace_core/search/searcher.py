@@ -137,7 +137,7 @@ class Searcher:
         self, text: str, index: VectorIndex
     ) -> tuple[Vectors | None, float, Callable[[str], float]]:
         """The query's vector, how much of it the embedder can read, and how to ask that of a drawer."""
-        embedding = self._index.embedding()
+        embedding = self._index.warmed_up()
         try:
             if index.has_any and embedding.number == index.embedder:  # a reindex may just have finished
                 embedding.verify()

@@ -36,6 +36,9 @@ class MiniLM:
         with self._files.path(WEIGHTS).open("rb") as weights:
             return "minilm:" + hashlib.file_digest(weights, "sha256").hexdigest()[:16]
 
+    def warm_up(self) -> None:
+        self._ids, self.fingerprint, self._model  # noqa: B018
+
     def count_tokens(self, text: str) -> int:
         return len(self._ids(text))
 

@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from palace_core.catalog.terms import terms
+from palace_core.catalog.terms import spaced_terms, terms
 from palace_plugins.embedders.minilm import MiniLM
 
 TEXTS = {
@@ -73,3 +73,8 @@ def test_a_raised_digit_is_not_part_of_the_number_before_it(palace, project):
     marked = {q: [hit.source for hit in palace.search(q) if hit.highlights] for q in ("106", "2019", "H2O")}
     assert marked == {"106": ["b.md"], "2019": ["a.md"], "H2O": ["b.md"]}
     assert [hit.source for hit in palace.search('"10^6"')] == ["a.md"]
+
+
+@given(st.text("aZ9_+#-'’ßé\u0301\u00ad²й日本ｶﾞ \n\x1c\xa0", max_size=30), st.sampled_from(["", "de"]))
+def test_the_quick_way_to_split_a_drawer_gives_the_terms_of_a_query(text, language):
+    assert spaced_terms(text, language).split() == terms(text, language)
