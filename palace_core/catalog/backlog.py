@@ -38,16 +38,18 @@ def of_source(db: Db, key: tuple[str, str]) -> list[Waiting]:
     return [Waiting(*row) for row in rows]
 
 
-def complete(db: Db, record: Record, rows: Iterable[DrawerRow]) -> None:
+def complete(db: Db, record: Record, rows: Iterable[DrawerRow], stop: int | None) -> None:
     """Only its filing changes, so it keeps its revision, and a mine that is reading its file goes on."""
     db.executemany(
         "UPDATE drawers SET (room, hall, room_by, hall_by, successor, points) = (?, ?, ?, ?, ?, ?)"
         " WHERE id = ?",
         [(r.room, r.hall, r.room_by, r.hall_by, r.successor, r.points, r.id) for r in rows],
     )
-    db.execute(
-        "UPDATE documents SET filing_print = ?, filed_to = 0 WHERE id = ?", (record.filing_print, record.id)
-    )
+    if stop and record.filing_print:
+        db.execute("UPDATE documents SET filed_to = ? WHERE id = ?", (stop, record.id))
+    else:
+        sql = "UPDATE documents SET filing_print = ?, filed_to = 0 WHERE id = ?"
+        db.execute(sql, (record.filing_print, record.id))
 
 
 def give_up(db: Db, failed: Iterable[Waiting]) -> None:

@@ -1,4 +1,4 @@
-"""The ends of a long conversation, read and written without the rest of it.
+"""Parts of a long document, read without the rest of it.
 
 A document's `filed_to` is the position before which its drawers are wholly filed, though it waits.
 """
@@ -17,8 +17,9 @@ def filed_to(db: Db, document: str) -> int:
     return int(value(db, "SELECT filed_to FROM documents WHERE id = ?", document) or 0)
 
 
-def forwards(db: Db, document: str) -> Iterator[DrawerRow]:
-    return (DrawerRow(*row) for row in db.execute(f"{_PIECES} ORDER BY position", (document,)))
+def forwards(db: Db, document: str, first: int = 0) -> Iterator[DrawerRow]:
+    rows = db.execute(f"{_PIECES} AND position >= ? ORDER BY position", (document, first))
+    return (DrawerRow(*row) for row in rows)
 
 
 def backwards(db: Db, document: str) -> Iterator[DrawerRow]:

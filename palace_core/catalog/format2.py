@@ -57,7 +57,8 @@ CREATE TRIGGER document_removed AFTER DELETE ON documents BEGIN
     DELETE FROM receipts WHERE location = old.location;
 END;
 CREATE TRIGGER document_changed AFTER UPDATE ON documents
-WHEN old.filing_print != 'words:' || new.filing_print OR old.revision != new.revision BEGIN
+WHEN old.revision != new.revision
+    OR NOT (old.filing_print = 'words:' || new.filing_print OR new.filed_to > old.filed_to) BEGIN
     DELETE FROM receipts WHERE location IN (old.location, new.location);
 END;
 

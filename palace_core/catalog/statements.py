@@ -66,12 +66,12 @@ def record(
 
 
 def record_quoted(
-    db: Db, quoted: Iterable[tuple[str, Statement]], owner: Owner, from_position: int = 0
+    db: Db, quoted: Iterable[tuple[str, Statement]], owner: Owner, first: int = 0, stop: int | None = None
 ) -> None:
-    """All that a document's drawers state from there on, each with its drawer, in place of the old."""
-    stays = "EXISTS (SELECT 1 FROM drawers WHERE id = drawer AND position < ?)"
+    """All that a document's drawers state between two positions, each with its drawer, for the old."""
+    stays = "EXISTS (SELECT 1 FROM drawers WHERE id = drawer AND (position < ? OR position >= ?))"
     where = f"owner = ? AND owner != '' AND drawer IS NOT NULL AND NOT {stays}"
-    touched = _delete(db, where, owner.document, from_position)
+    touched = _delete(db, where, owner.document, first, stop)
     for drawer, stated in quoted:
         record(db, [stated], owner._replace(drawer=drawer))
     _derive(db, touched, erasing=False)

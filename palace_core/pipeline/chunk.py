@@ -54,7 +54,7 @@ def _chunks(draft: Draft, miner: Miner, hooks: Hooks, embedder: Embedding) -> li
     if draft.stored is not None:
         turns = {turn.id: turn for turn in document.turns}
         return [_as_stored(row, document, turns) for row in draft.stored]
-    if not document.text.strip():
+    if not document.text or document.text.isspace():
         return []
     return list(_between(document, [*_cuts(document, miner, hooks, embedder), len(document.text)]))
 

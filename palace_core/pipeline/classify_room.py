@@ -4,11 +4,10 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from palace_core.api.config import WingConfig
 from palace_core.api.errors import PalaceError, UnavailableError
-from palace_core.api.model import Chunk
 from palace_core.api.protocols import Embedder
 from palace_core.api.report import MineReport
 from palace_core.host.hooks import Hooks
-from palace_core.pipeline.items import Commit, Item, batches
+from palace_core.pipeline.items import Commit, Draft, Item, batches
 from palace_core.pipeline.placing import placed
 
 
@@ -20,8 +19,7 @@ def classify_rooms(
         for name in dict.fromkeys(draft.record.wing for draft in drafts):
             wing = config.model_copy(update={"wing": name})
             ours = [draft for draft in drafts if draft.record.wing == name]
-            chunks, by_words = [chunk for draft in ours for chunk in draft.chunks], ours[0].is_by_words
-            delays = _prepare(chunks, wing, mode, hooks, embedder, by_words)
+            delays = _prepare(ours, wing, mode, hooks, embedder)
             for delay in delays:
                 report._warn(f"{delay} The text is stored; the next mine files it again.")
             for draft in ours:
@@ -31,15 +29,15 @@ def classify_rooms(
 
 
 def _prepare(
-    chunks: Sequence[Chunk], wing: WingConfig, mode: str, hooks: Hooks, embedder: Embedder, by_words: bool
+    drafts: Sequence[Draft], wing: WingConfig, mode: str, hooks: Hooks, embedder: Embedder
 ) -> list[UnavailableError]:
     """An error for each classifier whose server is down. The others are prepared all the same."""
-    delays = []
+    chunks, delays = [chunk for draft in drafts for chunk in draft.chunks], []
     for _, ask in hooks.each("palace_prepare") if chunks else ():
         try:
             ask("to prepare a batch", chunks=chunks, wing=wing, mode=mode, embedder=embedder)
         except PalaceError as error:
-            if by_words:  # it may need vectors, and is asked again with them
+            if drafts[0].is_by_words:  # it may need vectors, and is asked again with them
                 continue
             if not isinstance(error, UnavailableError):
                 raise

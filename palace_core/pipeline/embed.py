@@ -13,6 +13,7 @@ from palace_core.catalog.database import Catalog
 from palace_core.index.embedding import Embedding
 from palace_core.pipeline.items import Change, Commit, Draft, Item, batches
 from palace_core.pipeline.job import Job
+from palace_core.pipeline.parts import SLICE
 
 # So few texts are embedded sooner than a second pass would be set up.
 _FEW = 100
@@ -21,12 +22,15 @@ _FEW = 100
 def embed(items: Iterable[Item], job: Job, catalog: Catalog, report: MineReport) -> Iterator[Item]:
     embedding, would_embed = job.embedding, set[str]()
     for drafts, changes in batches(items):
-        chunks = (chunk for draft in drafts for chunk in draft.chunks if job.pace != "words only")
+        waits = job.pace == "words only" or any(_is_filed_in_parts(draft, job) for draft in drafts)
+        chunks = () if waits else (chunk for draft in drafts for chunk in draft.chunks)
         texts = {digest(chunk.text): chunk.text for chunk in chunks}
         with catalog.read() as db:
             found = vectors.known(db, embedding.number, texts)
         missing = {key: text for key, text in texts.items() if key not in found}
-        if any(draft.end for draft in drafts) or _can_wait(job, len(missing), report):
+        if waits or (job.pace == "words first" and missing and _are_many(len(missing), report)):
+            if job.pace == "words first":
+                embedding.verify()  # a mine that could not finish should not start
             yield from (draft.by_words() for draft in drafts)
         else:
             if report.dry_run:
@@ -39,11 +43,12 @@ def embed(items: Iterable[Item], job: Job, catalog: Catalog, report: MineReport)
         yield Commit()
 
 
-def _can_wait(job: Job, missing: int, report: MineReport) -> bool:
-    if job.pace == "words first" and missing and (report._by_words or report.embedded + missing > _FEW):
-        job.embedding.verify()  # a mine that could not finish should not start
-        return True
-    return job.pace == "words only"
+def _is_filed_in_parts(draft: Draft, job: Job) -> bool:
+    return bool(draft.end) or (job.pace == "words first" and len(draft.chunks) > SLICE)
+
+
+def _are_many(missing: int, report: MineReport) -> bool:
+    return bool(report._by_words) or report.embedded + missing > _FEW
 
 
 def _filled(

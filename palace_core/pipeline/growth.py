@@ -9,14 +9,14 @@ import hashlib
 import json
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
-from itertools import accumulate, pairwise
+from itertools import pairwise
 
-from palace_core.api.model import Document, rendered
+from palace_core.api.model import Document, Turn
 from palace_core.api.text import digest
 from palace_core.catalog import anchors, corrections, documents, ends
 from palace_core.catalog.backlog import BY_WORDS
 from palace_core.catalog.database import Catalog
-from palace_core.catalog.documents import DrawerRow, Record
+from palace_core.catalog.documents import DrawerRow
 from palace_core.catalog.sql import Db
 from palace_core.pipeline.items import Arrival, End, Input
 from palace_core.pipeline.job import Job
@@ -76,15 +76,8 @@ def _end(db: Db, arrival: Arrival, job: Job) -> End | None:
     return End(arrival, old.revision, rows[0], turns)
 
 
-def to_file(db: Db, record: Record, may_narrow: bool) -> tuple[list[DrawerRow], Document, int]:
-    """The drawers to judge, a document that they tile, and the position from which the judgement holds."""
-    if may_narrow and (filed := ends.filed_to(db, record.id)) and (part := _window(db, record.id, filed)):
-        return part
-    rows = documents.pieces(db, record.id)
-    return rows, documents.content(db, record.id, "".join(row.text for row in rows)), 0
-
-
-def _window(db: Db, key: str, filed: int) -> tuple[list[DrawerRow], Document, int] | None:
+def window(db: Db, key: str, filed: int) -> tuple[list[DrawerRow], list[Turn], int] | None:
+    """The drawers to see, their turns, and the position from which their filing may change."""
     # "Where it stopped" moves on from the last request, however long ago that was made.
     request = ends.last_with_point(db, key, "request", filed)
     changeable = _back_to(db, key, _CHANGEABLE, before=filed if request is None else request)
@@ -94,16 +87,14 @@ def _window(db: Db, key: str, filed: int) -> tuple[list[DrawerRow], Document, in
         opening.append(row)
         if _begins_a_turn(following, row) and len({each.turns for each in opening}) >= _OPENING:
             break
-    if not rows or opening[-1].position >= rows[0].position or not ends.is_plain(db, key):
+    if not rows or opening[-1].position >= rows[0].position:
         return None
     had_assistant = any("assistant" in _roles(row) for row in rows if row.position < filed)
     rows = [*opening, *rows]
     turns = ends.turns_in(db, key, rows)
     if not had_assistant or anchors.anchors_in(db, key, corrections.shared_turns(turns)):
         return None
-    starts = accumulate((len(row.text) for row in rows), initial=0)
-    rows = [row._replace(start=start) for row, start in zip(rows, starts, strict=False)]
-    return rows, rendered(documents.header(db, key), turns), changeable[0].position
+    return rows, turns, changeable[0].position
 
 
 def _back_to(db: Db, key: str, spoken: int, before: int = 0, in_exchange: bool = False) -> list[DrawerRow]:

@@ -128,7 +128,11 @@ class Draft:
     end: End | None = None
     """If set, `document` starts there."""
     from_position: int = 0
-    """The drawers before it are here only to be seen."""
+    stop: int | None = None
+    """Drawers outside these positions are here only to be seen."""
+
+    def answers_for(self, row: DrawerRow) -> bool:
+        return row.position >= self.from_position and (self.stop is None or row.position < self.stop)
 
     @property
     def is_by_words(self) -> bool:

@@ -16,7 +16,7 @@ from palace_core.catalog.points import HeldPoint
 from palace_core.host.blame import blamed
 from palace_core.host.hooks import Hooks
 from palace_core.host.plugins import Plugins
-from palace_core.pipeline.growth import to_file
+from palace_core.pipeline.parts import to_file
 
 _CAUGHT_UP_AT_ONCE = 20_000
 
@@ -85,8 +85,10 @@ def catch_up(catalog: Catalog, plugins: Callable[[], Plugins], wing: str | None)
                     continue
                 hooks = _hooks(plugins(), record.mode)
                 is_built_in = all(hook.plugin.built_in for hook in hooks.of("palace_find_points"))
-                rows, document, _ = to_file(db, record, is_built_in)
-            if rows:
+                rows, document, first, stop = to_file(db, record.id, is_built_in)
+            if not document.turns and (first or stop):  # a summary cannot wait for so large a file
+                are_all = False
+            elif rows:
                 found = points_in(document, record.mode, hooks)
                 judged.append((record, with_points(rows, document, found)))
         if judged:

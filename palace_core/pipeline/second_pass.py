@@ -15,6 +15,7 @@ from palace_core.index.index import Index
 from palace_core.pipeline.items import ByWords
 from palace_core.pipeline.job import Job
 from palace_core.pipeline.parse.stamps import FileStamps
+from palace_core.pipeline.parts import SLICE
 from palace_core.pipeline.run import run
 
 Key = tuple[str, str]
@@ -38,9 +39,11 @@ def second_pass(
     def items(documents: Sequence[Waiting]) -> Iterator[ByWords]:
         nonlocal done
         for each in documents:
-            if progress:
-                progress(done, total, f"meaning: {each.path}")
-            yield ByWords(each.id, each.filing_print)
+            # One that is not done in slices is complete after the first, and the others pass it by.
+            for first in range(0, each.drawers or 1, SLICE):
+                if progress:
+                    progress(done + first, total, f"meaning: {each.path}")
+                yield ByWords(each.id, each.filing_print)
             done += each.drawers
 
     for lot in sorted(lots, key=lambda lot: -lot.newest):

@@ -1,6 +1,7 @@
 """Documents that have a service's id, whether an export or a feed brings them."""
 
 from collections.abc import Iterator
+from itertools import chain
 
 from palace_core.api.model import Document
 from palace_core.api.report import MineReport
@@ -20,7 +21,8 @@ def snapshot_id(service_id: str) -> str:
 
 
 def is_blank(document: Document) -> bool:
-    return not document.text.strip() and not any(turn.text.strip() for turn in document.turns)
+    texts = chain([document.text], (turn.text for turn in document.turns))
+    return all(text.isspace() for text in texts if text)  # `strip` would copy a large one
 
 
 class Snapshots:

@@ -48,7 +48,7 @@ def _save(db: Db, draft: Draft, later: saving.Unindexed, report: MineReport) -> 
     if (old.revision if old else 0) != record.revision:
         return False
     if isinstance(draft.origin, ByWords):
-        if draft.from_position and not ends.is_plain(db, record.id):
+        if (draft.from_position or draft.stop) and not ends.is_plain(db, record.id):
             return False
         if old and old.filing_print == draft.origin.filing_print:
             _complete(db, draft)
@@ -67,6 +67,7 @@ def _save(db: Db, draft: Draft, later: saving.Unindexed, report: MineReport) -> 
         _save_beside(db, draft, old)
     corrected = corrected_rows(db, draft)
     rows = corrected.pieces
+    draft.chunks.clear()  # a large file's take as much memory as saving it does
     for notice in notices.about_lost(draft.document.source, corrected.lost):
         report._warn(notice)
     if report.dry_run:
@@ -92,17 +93,16 @@ def _save(db: Db, draft: Draft, later: saving.Unindexed, report: MineReport) -> 
 
 def _complete(db: Db, draft: Draft) -> None:
     corrected = corrected_rows(db, draft)
-    backlog.complete(
-        db, draft.record, (row for row in corrected.pieces if row.position >= draft.from_position)
-    )
+    backlog.complete(db, draft.record, filter(draft.answers_for, corrected.pieces), draft.stop)
     corrected.save(db, draft.record)
     _save_extracted(db, draft, corrected.pieces)
 
 
 def _save_extracted(db: Db, draft: Draft, rows: Sequence[DrawerRow]) -> None:
     found = ((rows[at], stated) for at, stated in draft.extracted)
-    quoted = ((row.id, _dated(stated, row)) for row, stated in found if row.position >= draft.from_position)
-    statements.record_quoted(db, quoted, Owner(draft.record.wing, draft.record.id), draft.from_position)
+    quoted = ((row.id, _dated(stated, row)) for row, stated in found if draft.answers_for(row))
+    owner = Owner(draft.record.wing, draft.record.id)
+    statements.record_quoted(db, quoted, owner, draft.from_position, draft.stop)
 
 
 def _dated(stated: Statement, row: DrawerRow) -> Statement:

@@ -15,7 +15,6 @@ from palace_core.pipeline.corrections import notices
 from palace_core.pipeline.corrections.follow import Trail
 from palace_core.pipeline.corrections.forgotten import find_cuts
 from palace_core.pipeline.corrections.redact import masked_statement, without_secrets
-from palace_core.pipeline.growth import to_file
 from palace_core.pipeline.items import (
     Arrival,
     ByWords,
@@ -31,6 +30,7 @@ from palace_core.pipeline.items import (
 )
 from palace_core.pipeline.job import Job
 from palace_core.pipeline.parse import merge
+from palace_core.pipeline.parts import to_file
 from palace_core.secrets import MASK
 
 
@@ -77,8 +77,8 @@ def _stored(db: Db, item: Kept | Stale | ByWords, key: str, job: Job) -> Draft |
         record = now._replace(wing=item.wing, wing_fixed=item.record.wing_fixed)
         if item.parse_print and now.revision == item.record.revision:
             record = record._replace(parse_print=item.parse_print)
-    rows, document, first = to_file(db, now, may_narrow=isinstance(item, ByWords) and job.is_built_in)
-    return Draft(item, record, document, stored=rows, from_position=first)
+    part = to_file(db, key, may_narrow=isinstance(item, ByWords) and job.is_built_in)
+    return Draft(item, record, part.document, stored=part.rows, from_position=part.first, stop=part.stop)
 
 
 def _grown(db: Db, arrival: Arrival, end: End, masks: bool, report: MineReport) -> Draft:

@@ -24,8 +24,6 @@ Judged = dict[int, tuple[Document, list[Point]]]
 
 
 def prepare(chunks: Sequence[Chunk], embedder: Embedder) -> None:
-    if getattr(_batch, "chunks", None) is chunks:
-        return
     helpful: dict[int, list[Chunk]] = defaultdict(list)
     for chunk in chunks:
         if (
@@ -39,7 +37,7 @@ def prepare(chunks: Sequence[Chunk], embedder: Embedder) -> None:
     are_known = helpful and embedder.fingerprint == network().embedder
     documents = list({id(chunk.document): chunk.document for chunk in chunks}.values())
     # Not yet: a batch that is filed by its words alone may never ask.
-    _batch.chunks, _batch.judged = chunks, cache(partial(_judged, documents, helpful if are_known else {}))
+    _batch.judged = cache(partial(_judged, documents, helpful if are_known else {}))
 
 
 def points_of(document: Document) -> list[Point]:

@@ -250,3 +250,23 @@ def test_an_interrupted_second_pass_goes_on_where_it_stopped(spied, project):
         spied.mine(root := project(notes(430)), progress=interrupt)
 
     assert (spied.waiting(), spied.mine(root).embedded, len(Spy.texts)) == (30, 30, 430)
+
+
+@pytest.mark.parametrize("heading", ["", "## Berth {}\n\n"])
+def test_a_large_file_is_filed_in_slices_as_it_would_be_whole(make_palace, project, monkeypatch, heading):
+    for module in ("parts", "embed", "second_pass"):
+        monkeypatch.setattr(f"palace_core.pipeline.{module}.SLICE", 10)
+    root = project({"log.md": "".join(f"{heading.format(n)}{SAID[n % 6]} Berth {n}.\n\n" for n in range(35))})
+    once, sliced = make_palace([OnePass()]), make_palace()
+    once.mine(root, "general")
+
+    def interrupt(done, total, name):
+        if name.startswith("meaning") and done >= 30:
+            raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        sliced.mine(root, "general", progress=interrupt)
+    assert 0 < sliced.waiting() < 20
+    sliced.complete()
+
+    assert filing(sliced) == filing(once)

@@ -60,7 +60,7 @@ def test_each_client_is_connected_once_and_disconnected(home, arguments, name, k
     assert connect(*arguments.split()) == 0
     server = read((home / name).read_text())[key]["palace"]
     assert Path(server["command"]).is_absolute() and Path(server["command"]).is_file()
-    assert server["args"][-1] == "mcp"
+    assert server["args"][-3:] == ["mcp", "--tools", "core"]
     first = snapshot(home)
     assert connect(*arguments.split()) == 0
     assert snapshot(home) == first

@@ -112,8 +112,13 @@ def test_a_plain_tar_that_ends_in_a_zip_is_still_a_tar(palace, tmp_path):
     assert sources(palace) == ["a.md", "b.zip/b.md"]
 
 
-def test_a_mode_that_opens_no_archives_does_not_decompress_a_tar(palace, project, monkeypatch):
-    monkeypatch.delattr(tempfile, "TemporaryFile")
+@pytest.mark.parametrize("is_large", [False, True])
+def test_a_mode_that_opens_no_archives_skips_a_tar_and_does_not_decompress_a_large_one(
+    palace, project, monkeypatch, is_large
+):
+    if is_large:
+        monkeypatch.setattr("palace_core.pipeline.project.reader._PEEKED_INTO", 1)
+        monkeypatch.delattr(tempfile, "TemporaryFile")
 
     report = palace.mine(project({"a.md": "Invoices.", "data.tgz": tarred(SHOP), "cut.tgz": b"\x1f\x8b"}))
 
