@@ -1,6 +1,7 @@
 """Asks the classifiers for one of a chunk's two places: its room or its hall."""
 
 from collections.abc import Iterator, Sequence
+from sys import intern
 from typing import Literal
 
 from palace_core.api.config import Rule, WingConfig
@@ -26,7 +27,7 @@ def placed(
                 report._note(failure(draft.record, draft.document, error))
                 return
             name, by = DEFAULT_ROOM, "default: its classifier is asked again when it has a vector"
-        draft.chunks[at] = chunk.model_copy(update={kind: name, f"{kind}_by": by})
+        draft.chunks[at] = chunk.model_copy(update={kind: intern(name), intern(f"{kind}_by"): intern(by)})
     yield draft
 
 

@@ -2,9 +2,10 @@
 
 import json
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator
+from itertools import tee
 
-from palace_core.api.model import DEFAULT_HALL, Turn, has_own_lines, iso, threads_of
+from palace_core.api.model import DEFAULT_HALL, Chunk, Turn, has_own_lines, iso, threads_of
 from palace_core.api.text import digest
 from palace_core.catalog import anchors, corrections, documents, ends, saving
 from palace_core.catalog.documents import DrawerRow, drawer_id
@@ -20,30 +21,40 @@ def corrected_rows(db: Db, draft: Draft) -> corrections.Corrected:
     record, offered = draft.record, draft.reading.trail.offered if draft.reading else []
     own = anchors.anchors_in(db, record.id, corrections.shared_turns(draft.document.turns))
     loose = anchors.anchors_by_id(db, (each.id for each in offered)) if offered else []
-    cut = _rows(draft, Counter(), threads_of(draft.document.turns)) if draft.stored is None else draft.stored
-    rows = [
-        row._replace(
-            wing=record.wing,
+    if draft.end:
+        rows = list(_at_the_end(db, draft, draft.end))
+    elif draft.is_by_words:
+        rows = _unjudged(db, draft, _placed(draft))
+    else:
+        rows = with_points(list(_placed(draft)), draft.document, draft.points)
+    return corrections.corrected(
+        db, record, rows, anchors.track(db, record.id), own, [a for a in loose if a not in own]
+    )
+
+
+def _placed(draft: Draft) -> Iterator[DrawerRow]:
+    """It uses the draft's chunks up, since a large file's take more memory than its rows."""
+    chunks, twins = tee(_emptying(draft.chunks))
+    threads = threads_of(draft.document.turns) if draft.stored is None else {}
+    cut = _rows(draft, twins, Counter(), threads) if draft.stored is None else draft.stored
+    for row, c in zip(cut, chunks, strict=True):
+        yield row._replace(
+            wing=draft.record.wing,
             room=c.room or "",
             hall=c.hall or "",
             room_by=c.room_by,
             hall_by=c.hall_by,
             successor=None,
         )
-        for row, c in zip(cut, draft.chunks, strict=True)
-    ]
-    if draft.end:
-        rows = list(_at_the_end(db, draft, draft.end))
-    elif draft.is_by_words:
-        rows = _unjudged(db, draft, rows)
-    else:
-        rows = with_points(rows, draft.document, draft.points)
-    return corrections.corrected(
-        db, record, rows, anchors.track(db, record.id), own, [a for a in loose if a not in own]
-    )
 
 
-def _unjudged(db: Db, draft: Draft, rows: Sequence[DrawerRow]) -> list[DrawerRow]:
+def _emptying(chunks: list[Chunk]) -> Iterator[Chunk]:
+    chunks.reverse()
+    while chunks:
+        yield chunks.pop()
+
+
+def _unjudged(db: Db, draft: Draft, rows: Iterable[DrawerRow]) -> list[DrawerRow]:
     """Until the second pass, a drawer that was there keeps its hall."""
     held = documents.pieces(db, draft.record.id) if draft.record.revision else ()
     halls, default = {row.id: (row.hall, row.hall_by) for row in held}, (DEFAULT_HALL, _NOT_JUDGED)
@@ -60,7 +71,9 @@ def _at_the_end(db: Db, draft: Draft, end: End) -> Iterator[DrawerRow]:
     repeats = Counter(ends.repeats_before(db, draft.record.id, first.position, hashes))
     prompt = Turn(id="#prompt", speaker="", text="")  # the end may begin among the answers to one
     threads = threads_of([prompt, *draft.document.turns])
-    for row in _rows(draft, repeats, {turn: n + (first.thread or 0) for turn, n in threads.items()}):
+    for row in _rows(
+        draft, draft.chunks, repeats, {turn: n + (first.thread or 0) for turn, n in threads.items()}
+    ):
         yield row._replace(
             position=row.position + first.position,
             start=row.start + first.start,
@@ -72,8 +85,10 @@ def _at_the_end(db: Db, draft: Draft, end: End) -> Iterator[DrawerRow]:
         )
 
 
-def _rows(draft: Draft, repeats: Counter[str], threads: dict[str, int]) -> Iterator[DrawerRow]:
-    for position, chunk in enumerate(draft.chunks):
+def _rows(
+    draft: Draft, chunks: Iterable[Chunk], repeats: Counter[str], threads: dict[str, int]
+) -> Iterator[DrawerRow]:
+    for position, chunk in enumerate(chunks):
         repeats[text_hash := digest(chunk.text)] += 1
         time = next((turn.time for turn in chunk.turns if turn.time), draft.document.date)
         lines = chunk.text.rstrip().count("\n") if has_own_lines(draft.document, chunk.page) else 0

@@ -67,7 +67,6 @@ def _save(db: Db, draft: Draft, later: saving.Unindexed, report: MineReport) -> 
         _save_beside(db, draft, old)
     corrected = corrected_rows(db, draft)
     rows = corrected.pieces
-    draft.chunks.clear()  # a large file's take as much memory as saving it does
     for notice in notices.about_lost(draft.document.source, corrected.lost):
         report._warn(notice)
     if report.dry_run:

@@ -65,6 +65,7 @@ class Reader:
         )
         self._parsers: list[tuple[Registration, Parser]] = []
         self._unopened: set[str] = set()
+        """Archives that this mode does not open."""
 
     def listing(self, entry: Entry, rules: Exclusions, depth: int = 0) -> Iterator[Entry | Skip | Failure]:
         """The files to read and the folders that a parser claims whole, and what is left out."""
@@ -72,7 +73,7 @@ class Reader:
         if reason := entry.skip or rules.reason(entry):
             yield Skip(path=path, reason=reason)
         elif not (entry.is_dir or (entry.is_archive and (self.miner.archives or not depth))):
-            self._unopened.update([entry.path] if entry.is_archive and entry.size > _PEEKED_INTO else [])
+            self._unopened.update([entry.path] if entry.is_archive else [])
             yield entry
         elif depth > _MAX_DEPTH:
             yield Failure(
@@ -120,11 +121,16 @@ class Reader:
             self._parsers = [(added, self.plugins.make("parser", added.name)) for added in self.chain]
         if self.forced and not (entry.is_dir or entry.is_archive):
             return self.chain[0]
-        asked = self._parsers
-        if entry.path in self._unopened and not self.forced:
-            # Another mode's parser might list the archive, which can take decompressing all of it.
-            asked = [each for each in asked if getattr(each[1], "kind", None) in self.miner.reads]
-        bids = _standing(_bid(entry, added, parser) for added, parser in asked)
+        made = []
+        is_unopened = entry.path in self._unopened and not self.forced
+        is_large = is_unopened and entry.size > _PEEKED_INTO
+        for added, parser in self._parsers:
+            if not is_unopened or getattr(parser, "kind", None) in self.miner.reads:
+                made.append(_bid(entry, added, parser))
+            elif not is_large:  # another mode's parser might list it, which can take decompressing it all
+                with suppress(PalaceError):
+                    made.append(_bid(entry, added, parser))
+        bids = _standing(made)
         ours = [bid for bid in bids if self.forced or bid.kind in self.miner.reads]
         best, other = _surest(ours), _surest(bid for bid in bids if bid not in ours)
         if other and (
@@ -137,7 +143,7 @@ class Reader:
             self.left_to_other_modes.add(entry.path or ".")
             what = f'the format "{other.added.name}"' if other.sure >= _SURE else "not a format of this mode"
             return Skip(path=entry.path or ".", reason=f"{what}; --mode {mode} reads it")
-        if not best and entry.path in self._unopened:
+        if not best and is_large:
             return Skip(path=entry.path, reason="a large archive; mine it by itself")
         return best.added if best else None
 
