@@ -1,6 +1,7 @@
 """One palace's plugins: its named things, made on first use, and its hooks in call order."""
 
 import json
+import os
 import pkgutil
 import site
 import threading
@@ -239,7 +240,8 @@ class Plugins:
         """A fingerprint of all code and config, cheaply: palace's own files count by their stamps."""
         working = [plugin for plugin in self._all if not (plugin.error or plugin.disabled)]
         own = [str(Path(__file__).parents[1]), *(str(plugin.code) for plugin in working if plugin.built_in)]
-        libraries = [*site.getsitepackages(), site.getusersitepackages()]
+        added = filter(None, os.environ.get("PYTHONPATH", "").split(os.pathsep))
+        libraries = [*site.getsitepackages(), site.getusersitepackages(), *added]  # an extra may be installed
         return digest(
             self._config.model_dump_json(),
             *(plugin.name + ("" if plugin.built_in else plugin.code_print) for plugin in working),

@@ -5,6 +5,7 @@ import sys
 import pytest
 
 from palace_core.cli.commands import COMMANDS
+from repositories import committed
 
 FILES = {
     "auth/login.md": "# Login\n\nSessions expire after an hour.\n",
@@ -46,7 +47,7 @@ def test_the_public_contract(cli, project):
 
 
 def test_every_command_answers_in_text_and_in_json(cli, project, tmp_path):
-    root = project(FILES)
+    root = committed(project(FILES))
     for flags in ([], ["--json"]):
         home, backup = tmp_path / f"home{len(flags)}", tmp_path / f"backup{len(flags)}"
         commands = [
@@ -54,6 +55,7 @@ def test_every_command_answers_in_text_and_in_json(cli, project, tmp_path):
                 ["config", "embedder", "hash"],
                 ["init", root],
                 ["mine", root],
+                ["mine", root, "--mode", "history"],
                 ["sync"],
                 ["sources"],
                 ["search", "invoices"],
@@ -78,7 +80,7 @@ def test_every_command_answers_in_text_and_in_json(cli, project, tmp_path):
                 ["closet", "shop"],
                 ["decisions", "sessions"],
                 ["digest"],
-                ["experts", "sessions"],
+                ["experts", "auth/login.md"],
                 ["aaak"],
                 ["tunnels"],
             ),

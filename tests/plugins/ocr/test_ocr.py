@@ -140,7 +140,16 @@ def test_a_damaged_or_huge_image_is_named_and_the_rest_is_mined(palace, project)
     assert "150 million pixels; scale it down" in reasons["huge.png"]
 
 
-def test_the_report_names_the_extra_and_the_mine_after_installing_it_catches_up(palace, project, monkeypatch):
+@pytest.fixture
+def install(monkeypatch, tmp_path):
+    """Leaves the trace that installing a package does."""
+    monkeypatch.setattr("site.getsitepackages", lambda: [str(tmp_path / "site")])
+    return lambda: (tmp_path / "site/rapidocr").mkdir(parents=True)
+
+
+def test_the_report_names_the_extra_and_the_mine_after_installing_it_catches_up(
+    palace, project, monkeypatch, install
+):
     def absent(package):
         raise PackageNotFoundError(package)
 
@@ -151,6 +160,7 @@ def test_the_report_names_the_extra_and_the_mine_after_installing_it_catches_up(
         report = palace.mine(folder)
     reasons = [*(skip.reason for skip in report.skips), *report.left_out]
 
+    install()
     with Palace(palace.path) as later:
         report = later.mine(folder)
 
@@ -183,7 +193,7 @@ def test_a_scan_with_a_stamp_or_a_text_layer_is_stored_once_with_it(palace, proj
     assert sorted(hit.text.strip() for hit in palace.search("invoices filed")) == sorted({words, INVOICES})
 
 
-def test_a_word_file_of_pictures_is_recognised_or_says_what_it_holds(palace, project, monkeypatch):
+def test_a_word_file_of_pictures_is_recognised_or_says_what_it_holds(palace, project, monkeypatch, install):
     def word(body):
         with zipfile.ZipFile(stream := io.BytesIO(), "w") as package:
             package.writestr("[Content_Types].xml", "<Types/>")
@@ -198,6 +208,7 @@ def test_a_word_file_of_pictures_is_recognised_or_says_what_it_holds(palace, pro
     assert "only pictures" in report.skips[0].reason and "palace-core[ocr]" in report.skips[0].reason
     assert ["a picture in a Word document" in reason for reason in report.left_out] == [True]
 
+    install()
     with Palace(palace.path) as later:
         later.mine(folder)
         assert best(later, "invoices") == (INVOICES, "recognised by OCR", None)
