@@ -143,6 +143,8 @@ class Plugins:
         given, where = config.settings.get(added.name, {}), f"config.json, settings.{added.name}"
         if model is None:
             return None
+        if given and added.plugin.built_in and self._is_somebodys(added.name):
+            given = {}
         keys = ", ".join(model.model_fields)
         if unknown := sorted(given.keys() - model.model_fields.keys()):
             raise PalaceError(f'{where}: unknown key "{unknown[0]}". Its keys are: {keys}.')
@@ -150,6 +152,11 @@ class Plugins:
             return model.model_validate(given)
         except ValidationError as error:
             raise PalaceError(f"{where}: {describe(error)}. Its keys are: {keys}.") from None
+
+    def _is_somebodys(self, name: str) -> bool:
+        """Settings that a plugin had under a name stay its own, though palace now has that name too."""
+        theirs = (added for added in self._offered if added.name == name and not added.plugin.built_in)
+        return any(hasattr(self.resolve(added), "Settings") for added in theirs)
 
     def settings_of(self, name: str) -> Any:
         found = (self.settings(added, self._config) for added in self._added.values() if added.name == name)

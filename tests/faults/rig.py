@@ -149,6 +149,12 @@ def contents(palace):
     return {document.id: document.drawers for document in palace.documents()}
 
 
+def by_words(held):
+    """Less what the second pass of a mine has yet to judge."""
+    unjudged = {"hall": "", "notable": True}
+    return {key: [each.model_copy(update=unjudged) for each in drawers] for key, drawers in held.items()}
+
+
 def contents_of(folder):
     with Palace(folder) as palace:
         return contents(palace)

@@ -112,8 +112,11 @@ class Trial:
 
     def assert_no_document_is_torn(self, palace):
         now = contents(palace)
+        words, after = rig.by_words(now), rig.by_words(self.after)
         for document in {*now, *self.before, *self.after}:
-            assert now.get(document) in (self.before.get(document), self.after.get(document))
+            assert now.get(document) == self.before.get(document) or words.get(document) == after.get(
+                document
+            )
         assert palace.search("zinnia pot")[0].text == NOTE
         return now
 
@@ -151,12 +154,13 @@ def test_a_killed_mine_is_finished_by_the_next(trials, prepare, n, store, tmp_pa
     with Palace(trial.killed(tmp_path / "palace", dice)) as palace:
         now = trial.assert_no_document_is_torn(palace)
         record_property("kills landed", phase(palace.path, now, trial))
-        report = trial.run(palace)
+        waiting, report = palace.waiting(), trial.run(palace)
 
-        left = [document for document, drawers in trial.after.items() if now.get(document) != drawers]
+        words = rig.by_words(now)
+        left = [key for key, drawers in rig.by_words(trial.after).items() if words.get(key) != drawers]
         held = {drawer.text for drawers in [*now.values(), *trial.before.values()] for drawer in drawers}
         assert (report.added + report.updated, report.failed) == (len(left), 0)
-        assert report.embedded <= len({d.text for document in left for d in trial.after[document]} - held)
+        assert report.embedded <= waiting + len({d.text for key in left for d in trial.after[key]} - held)
         assert contents(palace) == trial.after
         rig.assert_sound(palace)
 

@@ -89,7 +89,7 @@ def test_a_full_disk_is_a_clear_error_and_damages_nothing(
         now = rig.contents(palace)
         assert before.items() <= now.items()
         palace.mine(depot)
-        assert now.items() <= rig.contents(palace).items()
+        assert rig.by_words(now).items() <= rig.by_words(rig.contents(palace)).items()
         assert palace.status().wings["depot"] == {f"area{n}": 200 for n in range(3)}
         rig.assert_sound(palace)
 

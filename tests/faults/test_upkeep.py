@@ -33,7 +33,9 @@ def test_backups_taken_during_a_mine_are_whole(stock, store, tmp_path):
     for count, backup in list(backups.items())[1 : None if rig.FULL else 2]:
         with Palace(tmp_path / f"restored{count}") as palace:
             palace.restore(backup)
-            assert before.items() <= rig.contents(palace).items() <= after.items()
+            palace.complete()
+            assert before.items() <= rig.contents(palace).items()
+            assert rig.by_words(rig.contents(palace)).items() <= rig.by_words(after).items()
             assert palace.status().documents >= count
             assert [fact.object for fact in palace.facts.query("Ann")] == ["Lyon"]
             rig.assert_sound(palace)

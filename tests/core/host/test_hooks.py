@@ -1,4 +1,4 @@
-from palace_core import Miner, hookimpl
+from palace_core import Miner, Model, hookimpl
 
 KEY = "ghp_" + "aB3dE5fG7h" * 3 + "J9kL1m"
 
@@ -73,3 +73,22 @@ def test_configure_reaches_a_part_that_was_taken_before(palace):
     assert KEY not in facts.add("bot", "signs with", KEY).fact.object
     palace.configure("mask_secrets", False)
     assert facts.add("robot", "signs with", KEY).fact.object == KEY == palace.add(KEY, "keys").text
+
+
+@pytest.mark.parametrize("name", ["llm", "ocr", "references"])
+def test_a_plugin_s_settings_stay_its_own_where_palace_has_the_same_name(make_palace, project, name):
+    class Reranker:
+        class Settings(Model):
+            url: str
+            batch: int
+
+    class Theirs:
+        @hookimpl
+        def palace_register(self, registry):
+            registry.add_reranker(name, Reranker)
+
+    palace = make_palace([Theirs()], settings={name: {"url": "http://127.0.0.1:9/v1", "batch": 2}})
+
+    report = palace.mine(project({"a.md": "We decided to keep all the orders in Postgres."}))
+
+    assert (report.added, report.warnings, palace.settings(name).batch) == (1, [], 2)
