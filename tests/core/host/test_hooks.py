@@ -1,3 +1,5 @@
+import pytest
+
 from palace_core import Miner, Model, hookimpl
 
 KEY = "ghp_" + "aB3dE5fG7h" * 3 + "J9kL1m"
