@@ -33,8 +33,8 @@ class StoreKeeper:
         self._folder = catalog.folder / "stores" / slug(name)
         self._seal = Seal(self._folder)
         self._open_at: str | None = None
-        self.was_wanted = False
-        """This process has made a search that was large enough for the store."""
+        self.searches = 0
+        """Those of this process that were large enough for the store."""
 
     @property
     def _store(self) -> Store:
@@ -45,6 +45,13 @@ class StoreKeeper:
         """Let a store that is slow to start get going while other work is done."""
         if hasattr(self._store, "warm_up"):
             self._store.warm_up()
+
+    def expect_writes(self) -> None:
+        with self._catalog.read() as db:
+            are_many = vectors.count_waiting(db) > LAG_LIMIT
+        with suppress(PalaceError):  # `sync` tells what is wrong
+            if are_many:
+                self.warm_up()
 
     def damage(self, thorough: bool = False) -> str | None:
         """What is wrong with the store, found without opening it. A store not yet filled has none."""

@@ -83,6 +83,7 @@ class Mining:
             if keys := [key for key in waiting if is_alone or key in own]:
                 from palace_core.pipeline.second_pass import second_pass
 
+                self._index.store().expect_writes()
                 for key, done in second_pass(keys, self._catalog, self._plugins, self._index, progress):
                     own.get(key, report)._include(done, "")
                     with self._catalog.write() as db:

@@ -15,7 +15,8 @@ K = TypeVar("K")
 V = TypeVar("V")
 _MOST_OVERFETCH = 10
 _FILTERS_KEPT = 12
-_SCANNED_AT_FIRST = 50
+# Times the scan limit: while the store is starting, and where it would have to filter.
+_SCANNED_AT_NEED = 25
 
 
 @dataclass
@@ -37,21 +38,22 @@ class VectorIndex:
             self._counts = _with(self._counts, where, count := lookup.count(db, where))
         return count
 
-    def wants_store(self, covered: int, store: StoreKeeper) -> bool:
+    def warm_up(self, covered: int, store: StoreKeeper) -> None:
         """A process that searches once is done sooner by a scan than a store could start."""
-        return covered > self.scan_limit * (1 if store.was_wanted else _SCANNED_AT_FIRST)
+        if covered > self.scan_limit * (1 if store.searches else _SCANNED_AT_NEED):
+            store.warm_up()
 
     def candidates(self, db: Db, store: StoreKeeper, vector: Vectors, where: Filter, limit: int) -> list[int]:
         covered = self.covered(db, where)
-        wants_store = self.wants_store(covered, store)
-        store.was_wanted |= covered > self.scan_limit
-        if not wants_store:
+        store.searches += covered > self.scan_limit
+        is_narrow = self.drawers > covered * _MOST_OVERFETCH / 2
+        if covered <= self.scan_limit * (_SCANNED_AT_NEED if store.searches <= 2 or is_narrow else 1):
             store.check()
             return self.scan(db, vector, where, limit)
         # A store's own filters are slow, so a filter that keeps much of the palace is applied afterwards.
         wider = self.drawers / covered
         asked = round(limit * min(wider * 1.5, _MOST_OVERFETCH)) if covered < self.drawers else limit
-        ids = store.query(vector, asked, where.place if wider > _MOST_OVERFETCH / 2 else {})
+        ids = store.query(vector, asked, where.place if is_narrow else {})
         if ids is not None:
             found = candidates.passing(db, ids, where, limit)
             found += self.scan(db, vector, where, limit, queued_only=True)

@@ -72,12 +72,8 @@ class Searcher:
         covered, hooks = indexes.vectors.covered(db, where), self._plugins.search_hooks()
         if not covered or not (query.weights or query.phrases):
             return []
-        if (
-            indexes.vectors.has_any
-            and not query.phrases
-            and indexes.vectors.wants_store(covered, self._index.store())
-        ):
-            self._index.store().warm_up()
+        if indexes.vectors.has_any and not query.phrases:
+            indexes.vectors.warm_up(covered, self._index.store())
         gathered = Pool(db, indexes.words, indexes.vectors, query, where)
         gathered.add_by_words(asked.limit, asked.sort or query.order)
         if where.speaker and not query.phrases:

@@ -6,7 +6,7 @@ from functools import partial
 
 from palace_core.api.entry import Entry
 from palace_core.api.errors import describe
-from palace_core.api.model import Document, Failure, Skip, Statement, text_of
+from palace_core.api.model import Document, Failure, Skip, Statement
 from palace_core.api.report import MineReport
 from palace_core.api.text import digest, place_name
 from palace_core.catalog.database import Catalog
@@ -142,8 +142,9 @@ class Intake:
             self.statements[self._owner(entry, snapshots)] += stated
 
     def _checked(self, item: Arrival | Kept) -> Arrival | Kept:
-        if isinstance(item, Arrival) and "\ufffd" in text_of(item.document):
-            self.undecodable.append(item.record.path)
+        if isinstance(item, Arrival):
+            texts = [turn.text for turn in item.document.turns] or [item.document.text]
+            self.undecodable += [item.record.path] if any("\ufffd" in text for text in texts) else []
         return item
 
     def _owner(self, entry: Entry, snapshots: Sequence[str]) -> Owner:

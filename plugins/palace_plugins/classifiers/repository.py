@@ -13,7 +13,8 @@ _DEFINES = re.compile(
     r"\b(?:is|are) (?:an?|the)\b|^An? |\b(?:provides|lets you|helps)\b|是一|是[个個款]|用[于於]"
 )
 _NOT_A_PURPOSE = re.compile(
-    r"(?i)https?://|\]\[|\]:|^\W*(?:note|warning|see|please|welcome|english|简体)\b|\b(?:licen[sc]ed?|sponsor\w*|badge)\b"
+    r"(?i)https?://|^\[[^\]]*\][(\[]\S*$|!\[|\]:"
+    r"|^\W*(?:note|warning|see|please|welcome|english|简体)\b|\b(?:licen[sc]ed?|sponsor\w*|badge)\b"
 )
 # Where commands are told, and how far each place is trusted to give the usual one.
 _PLACES = {

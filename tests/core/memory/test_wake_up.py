@@ -58,6 +58,7 @@ def test_a_repository_wakes_up_with_what_it_is_its_commands_and_its_latest_decis
         ("Makefile", "test: build\n\tgo vet ./...\n", "Test in Makefile: test: build go vet ./..."),
         (".github/workflows/ci.yml", "steps:\n  - run: cargo test --all\n", "Test: cargo test --all"),
         ("CONTRIBUTING.md", "Please make sure to run `./gradlew check` first.\n", "Test: ./gradlew check"),
+        ("README.md", "A tool for [paint][1] shops.\n\n[Install the tool now](INSTALL.md).\n", "A tool for"),
         ("README.md", "# 商店\n\n商店是一个卖油漆的小网站。\n", "商店是一个卖油漆的小网站。"),
     ],
 )
