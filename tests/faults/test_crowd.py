@@ -63,7 +63,7 @@ class Crowd:
             assert [line for line in client.warnings().splitlines() if "still reading" not in line] == []
 
     def _finds_by_vector(self, client, note):
-        """Chroma's graph misses some outliers even at rest, but a server must find what a new reader does."""
+        """Chroma's graph may miss an outlier even at rest, but a server must find what a new reader does."""
         for _ in range(3):  # a mine may change the graph between the two
             if note[:200] in [
                 match["content"] for match in client.call("check_duplicate", content=note)["matches"]
@@ -109,7 +109,7 @@ def test_mines_servers_and_hooks_share_a_palace(tmp_path, record_property):
         assert palace.status().failures == []
         palace.mine(tmp_path / "shop")  # finishes an erasing that a reader held up
         rig.assert_sound(palace)
-    assert crowd.by_vector.count(False) <= 1 + len(crowd.by_vector) // 5
+    assert crowd.by_vector.count(False) <= 1 + len(crowd.by_vector) // 20
     record_property("crowd: notes missed by their vector alone", crowd.by_vector.count(False))
     for name in ("notes", "messages", "mines"):
         record_property(f"crowd: {name}", len(getattr(crowd, name)))

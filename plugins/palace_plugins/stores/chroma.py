@@ -20,13 +20,14 @@ from palace_core import Model, StorePlace, StoreRecord, Vectors
 
 T = TypeVar("T")
 
-# Writes since the last sync are replayed on every open, so the default threshold of 1,000 is slow.
 CONFIGURATION = {
     "hnsw": {
         "space": "cosine",
-        "max_neighbors": 16,
-        "ef_construction": 64,
-        "ef_search": 300,
+        # A record whose links are full drops the farthest, so with few an outlier loses every way to it.
+        "max_neighbors": 96,
+        "ef_construction": 128,
+        "ef_search": 1000,
+        # Writes since the last sync are replayed on every open, so the default of 1,000 is slow.
         "sync_threshold": 100,
     }
 }
@@ -42,6 +43,7 @@ class ChromaStore:
     def __init__(self, settings: Settings) -> None:
         self._timeout = settings.timeout
         self._child: _Child | None = None
+        self._written = False
 
     def warm_up(self) -> None:
         """Start the child process, without waiting for it."""
@@ -50,13 +52,20 @@ class ChromaStore:
             self._child = _Child()
 
     def open(self, place: StorePlace) -> None:
-        self._place = replace(place, folder=place.folder.absolute())
+        self._place, self._written = replace(place, folder=place.folder.absolute()), False
         self.warm_up()
-        self._call("open", str(self._place.folder), CONFIGURATION)
+        self._call("open", self._place.folder, CONFIGURATION)
 
     def close(self) -> None:
-        if self._child and self._child.alive:
-            self._call("close")
+        """A writer first builds a worn index anew. A reader changes nothing."""
+        written, self._written = self._written, False
+        if not (self._child and self._child.alive):
+            return
+        if written and self._call("is_worn"):
+            self._call("begin_copy")
+            all_pages(partial(self._call, "copy"))  # a call a page, so that none counts as hung
+            self._call("adopt_copy")
+        self._call("close")
 
     def shutdown(self) -> None:
         """End the child. Every call that returned is on disk, so there is nothing to wait for."""
@@ -70,10 +79,12 @@ class ChromaStore:
         for batch in batches(list({record.id: record for record in records}.values())):
             vectors = np.array([record.vector for record in batch], np.float32)
             self._call("upsert", [r.id for r in batch], vectors, [dict(r.labels) for r in batch])
+            self._written = True
 
     def delete(self, ids: Sequence[str]) -> None:
         for batch in batches(list(dict.fromkeys(ids))):
             self._call("delete", batch)
+            self._written = True
 
     def query(self, vector: Vectors, limit: int, where: Mapping[str, str]) -> list[tuple[str, float]]:
         return nearest(partial(self._call, "query", vector.tolist()), limit, where)
@@ -82,6 +93,7 @@ class ChromaStore:
         return all_pages(lambda limit, start: self._call("ids", limit, start))
 
     def clear(self) -> None:
+        self._written = False
         self.close()  # deleting the collection would leave its labels and index on disk
         for path in self._place.folder.iterdir():
             shutil.rmtree(path) if path.is_dir() else path.unlink()
@@ -103,8 +115,7 @@ class _Child:
             stdout=subprocess.PIPE,
             stderr=subprocess.DEVNULL,
             pass_fds=lifeline,
-            cwd=script.parent,
-            env=os.environ | {"OPENBLAS_NUM_THREADS": "1"},
+            cwd=script.parent,  # Chroma reads the working directory's `.env`
             start_new_session=True,
         )
         os.close(theirs)
@@ -132,6 +143,7 @@ class _Child:
         finally:
             watchdog.cancel()
         if failed:
+            self.end()  # Chroma caches a client that failed to start, and would hand it out again
             raise RuntimeError(f"Chroma failed in {method}: {result}")
         return result
 

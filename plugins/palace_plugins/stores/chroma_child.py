@@ -1,63 +1,100 @@
 """The process that holds embedded Chroma, so that a crash in its native code takes nothing else down.
 
 A script, never imported. It reads pickled `(method, arguments)` pairs from stdin, and answers each
-with `(failed, result)`. It calls the engine that `chromadb.PersistentClient` wraps, and writes the
-same files. The wrapper takes a second to import, and holds all of Chroma's telemetry and `.env` lookup.
+with `(failed, result)`.
 """
 
-import json
 import os
 import pickle
+import select
+import shutil
 import signal
 import sys
 import threading
 from pathlib import Path
 from typing import Any
 
-_DATABASE = ("default_tenant", "default_database")
 _COLLECTION = "drawers"
+# Chroma takes any of its settings from the environment: a tracing endpoint, or a server to use instead.
+_HARMLESS = ("HOME", "USERPROFILE", "PATH", "SYSTEMROOT", "TMPDIR", "TEMP", "TMP", "RAYON_NUM_THREADS")
+_MOST_DELETED = 0.2  # of the records that are left
 
 
 class Engine:
     def __init__(self) -> None:
-        import chromadb_rust_bindings
-        import numpy  # noqa: F401  (the first query needs it; here it overlaps the parent's work)
+        import chromadb
 
-        self._chroma = chromadb_rust_bindings
-        self._client: Any = None
+        self._chroma: Any = chromadb
+        self._clients: list[Any] = []
 
-    def open(self, folder: str, configuration: dict[str, Any]) -> None:
+    def open(self, folder: Path, configuration: dict[str, Any]) -> None:
         self.close()
-        database = self._chroma.SqliteDBConfig(
-            url=str(Path(folder, "chroma.sqlite3")),
-            hash_type=self._chroma.MigrationHash.MD5,
-            migration_mode=self._chroma.MigrationMode.Apply,
+        self._folder, self._configuration = folder, configuration
+        self._collection = self._connect(folder)
+
+    def _connect(self, folder: Path) -> Any:
+        client = self._chroma.PersistentClient(folder, self._chroma.Settings(anonymized_telemetry=False))
+        self._clients.append(client)
+        return client.get_or_create_collection(
+            _COLLECTION, configuration=self._configuration, embedding_function=None
         )
-        self._client = self._chroma.Bindings(
-            allow_reset=False, sqlite_db_config=database, persist_path=folder, hnsw_cache_size=64
-        )
-        made = self._client.create_collection(
-            _COLLECTION, json.dumps(configuration), None, None, True, *_DATABASE
-        )
-        self._id = str(made.id)
 
     def close(self) -> None:
-        self._client = None
+        while self._clients:
+            self._clients.pop().close()
 
     def upsert(self, ids: list[str], vectors: Any, labels: list[dict[str, str]]) -> None:
-        self._client.upsert(self._id, ids, vectors, labels, None, None, *_DATABASE)
+        """Chroma's own upsert relinks a known record's neighbours, which is slow and cuts some off."""
+        held = self._collection.get(ids, include=["embeddings"])
+        old = dict(zip(held["ids"], held["embeddings"], strict=True))
+        same = {n for n, id in enumerate(ids) if id in old and abs(old[id] - vectors[n]).max() < 1e-6}
+        if same:
+            self._collection.update([ids[n] for n in same], metadatas=[labels[n] for n in same])
+        new = [n for n in range(len(ids)) if n not in same]
+        if replaced := [ids[n] for n in new if ids[n] in old]:
+            self.delete(replaced)
+        if new:
+            self._collection.add([ids[n] for n in new], vectors[new], [labels[n] for n in new])
 
     def delete(self, ids: list[str]) -> None:
-        self._client.delete(self._id, ids, None, None, None, *_DATABASE)
+        if known := self._collection.get(ids, include=[])["ids"]:
+            self._collection.delete(known)
+            self._collection.modify(metadata={"deleted": self._deleted() + len(known)})
+
+    def _deleted(self) -> int:
+        return int((self._collection.metadata or {}).get("deleted", 0))
 
     def query(self, vector: Any, limit: int, where: dict[str, Any] | None, labels: bool) -> tuple[Any, ...]:
-        condition = json.dumps(where) if where else None
         include = ["distances", "metadatas"] if labels else ["distances"]
-        found = self._client.query(self._id, None, [vector], limit, condition, None, include, *_DATABASE)
-        return found.ids[0], found.distances[0], found.metadatas[0] if labels else None
+        found = self._collection.query([vector], n_results=limit, where=where, include=include)
+        return found["ids"][0], found["distances"][0], found["metadatas"][0] if labels else None
 
     def ids(self, limit: int, offset: int) -> list[str]:
-        return list(self._client.get(self._id, None, None, limit, offset, None, [], *_DATABASE).ids)
+        return list(self._collection.get(limit=limit, offset=offset, include=[])["ids"])
+
+    def is_worn(self) -> bool:
+        """Deleted records stay in the graph and take links from the rest. Its settings cannot change."""
+        outdated = not self._configuration["hnsw"].items() <= self._collection.configuration["hnsw"].items()
+        return outdated or bool(self._deleted() > _MOST_DELETED * self._collection.count())
+
+    def begin_copy(self) -> None:
+        shutil.rmtree(self._folder / "next", ignore_errors=True)
+        self._copy = self._connect(self._folder / "next")
+
+    def copy(self, limit: int, offset: int) -> list[str]:
+        page = self._collection.get(limit=limit, offset=offset, include=["embeddings", "metadatas"])
+        if page["ids"]:
+            self._copy.add(page["ids"], page["embeddings"], page["metadatas"])
+        return list(page["ids"])
+
+    def adopt_copy(self) -> None:
+        self.close()
+        copy = self._folder / "next"
+        for path in set(self._folder.iterdir()) - {copy}:
+            shutil.rmtree(path) if path.is_dir() else path.unlink()
+        for path in list(copy.iterdir()):
+            path.rename(self._folder / path.name)
+        copy.rmdir()
 
 
 def die_with_parent(lifeline: int) -> None:
@@ -65,15 +102,18 @@ def die_with_parent(lifeline: int) -> None:
     import fcntl
     import resource
 
-    def watch() -> None:
-        os.read(lifeline, 1)
+    def watch(parent: int) -> None:
+        pipe = select.poll()
+        pipe.register(lifeline, select.POLLIN)
+        while not pipe.poll(200) and os.getppid() == parent:  # a fork of the parent holds the pipe open
+            pass
         os._exit(1)
 
-    # The thread cannot run while native code holds the GIL, but SIGIO is fatal even then on Linux.
-    signal.signal(signal.SIGIO, signal.SIG_DFL)
-    fcntl.fcntl(lifeline, fcntl.F_SETOWN, os.getpid())
-    fcntl.fcntl(lifeline, fcntl.F_SETFL, os.O_ASYNC)
-    threading.Thread(target=watch, daemon=True).start()
+    if sys.platform == "linux":  # the thread cannot run while native code holds the GIL
+        fcntl.fcntl(lifeline, fcntl.F_SETSIG, signal.SIGKILL)
+        fcntl.fcntl(lifeline, fcntl.F_SETOWN, os.getpid())
+        fcntl.fcntl(lifeline, fcntl.F_SETFL, os.O_ASYNC)
+    threading.Thread(target=watch, args=[os.getppid()], daemon=True).start()
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
 
 
@@ -83,6 +123,9 @@ def serve() -> None:
         die_with_parent(int(lifeline))
     answers = os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)  # whatever Chroma prints must not land among the answers
+    kept = {name: os.environ[name] for name in _HARMLESS if name in os.environ}
+    os.environ.clear()
+    os.environ.update(kept, OPENBLAS_NUM_THREADS="1")
     engine = Engine()
     while True:
         method, arguments = pickle.load(sys.stdin.buffer)

@@ -121,7 +121,7 @@ def test_palace_json_cannot_choose_plugins_endpoints_or_commands(cli, palace, sh
 @pytest.mark.parametrize("start", ["palace", "python -m"])
 def test_a_repository_is_never_run_even_as_the_working_directory(palace, shop, tmp_path, start):
     trace = f"open({str(tmp_path / 'ran')!r}, 'a').write(__file__)\n"
-    modules = ["numpy", "pathspec", "chardet", "chromadb_rust_bindings", "pypdf", "markdown_it", "typer"]
+    modules = ["numpy", "pathspec", "chardet", "chromadb", "pypdf", "markdown_it", "typer"]
     for name in [
         *modules,
         "palace_plugins",

@@ -1,4 +1,6 @@
+import ctypes
 import os
+import signal
 import socket
 import subprocess
 import sys
@@ -14,6 +16,10 @@ from palace_core import StorePlace, StoreRecord
 COLLECTIONS = "/api/v2/tenants/default_tenant/databases/default_database/collections"
 
 
+def die_with_pytest():
+    ctypes.CDLL(None).prctl(1, signal.SIGKILL)  # PR_SET_PDEATHSIG
+
+
 class ChromaServer:
     """`chroma run` on loopback. It keeps its port and its data when stopped."""
 
@@ -26,7 +32,12 @@ class ChromaServer:
     def start(self):
         options = ["--path", self._folder, "--host", "127.0.0.1", "--port", str(self._port)]
         command = [Path(sys.executable).with_name("chroma"), "run", *options]
-        self._process = subprocess.Popen(command, cwd=self._folder, stdout=subprocess.DEVNULL)
+        self._process = subprocess.Popen(
+            command,
+            cwd=self._folder,
+            stdout=subprocess.DEVNULL,
+            preexec_fn=die_with_pytest if sys.platform == "linux" else None,
+        )
         while self._process.poll() is None:
             with socket.socket() as probe:
                 if probe.connect_ex(("127.0.0.1", self._port)) == 0:

@@ -52,6 +52,16 @@ def is_running(pid):
     return False
 
 
+def ends(pid):
+    """The wait is no measure of speed. A process that sits it out is killed."""
+    for _ in range(6000):
+        if not is_running(pid):
+            return True
+        time.sleep(0.01)
+    os.kill(pid, signal.SIGKILL)
+    return False
+
+
 def finds(store, record):
     return store.query(record.vector, 1, {"wing": "shop"})[0][0] == record.id
 
@@ -81,11 +91,11 @@ def test_nothing_is_lost_when_processes_take_turns(opened, place, records):
 
 
 @pytest.mark.parametrize("count", [0, 30, 250])
-def test_after_its_first_query_a_reader_changes_no_file(opened, place, records, count):
-    writer = opened()
-    writer.upsert(records(count))
-    writer.upsert(records(count // 10, seed=1))
-    writer.shutdown()
+def test_after_its_first_query_a_reader_changes_no_file(store, opened, place, records, count):
+    store.open(place)
+    store.upsert(records(count))
+    store.upsert(records(count // 10, seed=1))
+    store.close()
     reader, vector = opened(), records(1)[0].vector
     reader.query(vector, 5, {})
     before = files(place)
@@ -162,9 +172,33 @@ def test_the_child_dies_with_its_parent_in_the_middle_of_a_write(place):
             time.sleep(0.002)
         assert parent.poll() is None
         parent.kill()
-    while is_running(child):
-        time.sleep(0.01)
+    assert ends(child)
     assert not list(place.folder.rglob("index_metadata.pickle")), "the write went on to its end"
+
+
+WAITING_PARENT = """
+import os, sys
+from palace_plugins.stores.chroma import ChromaStore
+store = ChromaStore(ChromaStore.Settings())
+store.warm_up()
+if sys.argv[1] != "starting":
+    store._call("close")
+if sys.argv[1] != "forked" or os.fork():
+    print(store._child._process.pid, flush=True)
+sys.stdin.read()
+"""
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
+@pytest.mark.parametrize("state", ["starting", "frozen", "forked"])
+def test_no_child_outlives_a_killed_parent(state):
+    command = [sys.executable, "-c", WAITING_PARENT, state]
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as parent:
+        child = int(parent.stdout.readline())
+        if state == "frozen":  # none of its threads can run, as when native code hangs
+            os.kill(child, signal.SIGSTOP)
+        parent.kill()
+        assert ends(child)
 
 
 @pytest.mark.parametrize("name", ["chroma.sqlite3", "header.bin", "data_level0.bin", "index_metadata.pickle"])
@@ -187,7 +221,8 @@ def test_a_scrambled_file_is_a_silent_ordinary_error(opened, place, records, nam
 def test_the_working_directory_does_not_matter(store, place, records, monkeypatch):
     store.shutdown()
     monkeypatch.chdir(place.folder.parent)
-    Path("chromadb_rust_bindings.py").write_text("raise SystemExit")
+    Path("chromadb.py").write_text("raise SystemExit")
+    Path(".env").write_text("CHROMA_API_IMPL=nonsense")
     store.open(replace(place, folder=Path(place.folder.name)))
     monkeypatch.chdir(place.folder)
     store.clear()
@@ -195,18 +230,10 @@ def test_the_working_directory_does_not_matter(store, place, records, monkeypatc
     assert finds(store, records(5)[2])
 
 
-def test_chromas_own_client_reads_the_folder(opened, place, records):
+def test_chromas_settings_in_the_environment_are_ignored(opened, place, records, closed_port, monkeypatch):
+    monkeypatch.setenv("CHROMA_API_IMPL", "chromadb.api.fastapi.FastAPI")
+    monkeypatch.setenv("CHROMA_SERVER_HOST", "127.0.0.1")
+    monkeypatch.setenv("CHROMA_SERVER_HTTP_PORT", str(closed_port))
     store = opened()
-    store.upsert(records(150))
-    store.shutdown()
-    script = f"""
-import chromadb
-client = chromadb.PersistentClient({str(place.folder)!r}, chromadb.Settings(anonymized_telemetry=False))
-found = client.get_collection("drawers", embedding_function=None).query([{records(1)[0].vector.tolist()}])
-print(found["ids"][0][0], found["documents"][0][0], found["metadatas"][0][0]["room"])
-"""
-    assert subprocess.check_output([sys.executable, "-c", script], text=True).split() == [
-        "0-0",
-        "None",
-        "auth",
-    ]
+    store.upsert(records(5))
+    assert finds(store, records(5)[2]) and (place.folder / "chroma.sqlite3").exists()
