@@ -7,32 +7,17 @@ import subprocess
 import sys
 import threading
 import weakref
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from pydantic import Field
 
 from palace_core import Model, StorePlace, StoreRecord, Vectors
-
-T = TypeVar("T")
-
-CONFIGURATION = {
-    "hnsw": {
-        "space": "cosine",
-        # A record whose links are full drops the farthest, so with few an outlier loses every way to it.
-        "max_neighbors": 96,
-        "ef_construction": 128,
-        "ef_search": 1000,
-        # Writes since the last sync are replayed on every open, so the default of 1,000 is slow.
-        "sync_threshold": 100,
-    }
-}
-BATCH = 5000  # Chroma refuses more than 5,461
-_OVERFETCH = 6
+from palace_plugins.stores.chroma_index import CONFIGURATION, all_pages, apart, batches, nearest, writes
 
 
 class ChromaStore:
@@ -63,9 +48,14 @@ class ChromaStore:
             return
         if written and self._call("is_worn"):
             self._call("begin_copy")
-            all_pages(partial(self._call, "copy"))  # a call a page, so that none counts as hung
+            all_pages(self._copy)
             self._call("adopt_copy")
         self._call("close")
+
+    def _copy(self, limit: int, start: int) -> list[str]:
+        if page := [StoreRecord(*row) for row in self._call("records", limit, start)]:
+            self._call("add_to_copy", *_columns(apart(page)))
+        return [record.id for record in page]
 
     def shutdown(self) -> None:
         """End the child. Every call that returned is on disk, so there is nothing to wait for."""
@@ -74,11 +64,13 @@ class ChromaStore:
             self._child = None
 
     def upsert(self, records: Sequence[StoreRecord]) -> None:
-        import numpy as np
-
         for batch in batches(list({record.id: record for record in records}.values())):
-            vectors = np.array([record.vector for record in batch], np.float32)
-            self._call("upsert", [r.id for r in batch], vectors, [dict(r.labels) for r in batch])
+            due = writes(batch, self._call("vectors", [record.id for record in batch]))
+            if due.relabel:
+                self._call("relabel", [r.id for r in due.relabel], [dict(r.labels) for r in due.relabel])
+            self.delete(due.delete)
+            if due.add:
+                self._call("add", *_columns(due.add))
             self._written = True
 
     def delete(self, ids: Sequence[str]) -> None:
@@ -102,6 +94,13 @@ class ChromaStore:
     def _call(self, method: str, *arguments: object) -> Any:
         assert self._child, "the store is not open"
         return self._child.call(method, arguments, self._timeout)
+
+
+def _columns(records: Sequence[StoreRecord]) -> tuple[list[str], Vectors, list[dict[str, str]]]:
+    import numpy as np
+
+    vectors = np.array([record.vector for record in records], np.float32)
+    return [record.id for record in records], vectors, [dict(record.labels) for record in records]
 
 
 class _Child:
@@ -152,29 +151,3 @@ def _end(process: "subprocess.Popen[bytes]", lifeline: int) -> None:
     process.kill()
     with suppress(OSError), process:  # closes the pipes and waits
         os.close(lifeline)
-
-
-def batches(items: Sequence[T], size: int = BATCH) -> Iterator[Sequence[T]]:
-    size = min(size, BATCH)
-    return (items[start : start + size] for start in range(0, len(items), size))
-
-
-def all_pages(page: Callable[[int, int], list[str]]) -> list[str]:
-    found: list[str] = []
-    while more := page(BATCH, len(found)):
-        found += more
-    return found
-
-
-def nearest(search: Callable[..., Any], limit: int, where: Mapping[str, str]) -> list[tuple[str, float]]:
-    """`search(limit, filter, with_labels)` gives Chroma's lists of ids, distances and labels."""
-    if where and limit * _OVERFETCH <= BATCH:
-        # Chroma lists every record that a filter keeps, which is slow when those are many. But then
-        # enough of them are among the nearest of all.
-        found = zip(*search(limit * _OVERFETCH, None, True), strict=True)
-        kept = [(id, 1 - distance) for id, distance, labels in found if where.items() <= labels.items()]
-        if len(kept) >= limit:
-            return kept[:limit]
-    terms = [{key: value} for key, value in where.items()]
-    ids, distances, _ = search(limit, {"$and": terms} if len(terms) > 1 else dict(where) or None, False)
-    return [(id, 1 - distance) for id, distance in zip(ids, distances, strict=True)]

@@ -43,18 +43,15 @@ class Engine:
         while self._clients:
             self._clients.pop().close()
 
-    def upsert(self, ids: list[str], vectors: Any, labels: list[dict[str, str]]) -> None:
-        """Chroma's own upsert relinks a known record's neighbours, which is slow and cuts some off."""
+    def vectors(self, ids: list[str]) -> dict[str, Any]:
         held = self._collection.get(ids, include=["embeddings"])
-        old = dict(zip(held["ids"], held["embeddings"], strict=True))
-        same = {n for n, id in enumerate(ids) if id in old and abs(old[id] - vectors[n]).max() < 1e-6}
-        if same:
-            self._collection.update([ids[n] for n in same], metadatas=[labels[n] for n in same])
-        new = [n for n in range(len(ids)) if n not in same]
-        if replaced := [ids[n] for n in new if ids[n] in old]:
-            self.delete(replaced)
-        if new:
-            self._collection.add([ids[n] for n in new], vectors[new], [labels[n] for n in new])
+        return dict(zip(held["ids"], held["embeddings"], strict=True))
+
+    def add(self, ids: list[str], vectors: Any, labels: list[dict[str, str]]) -> None:
+        self._collection.add(ids, vectors, labels)
+
+    def relabel(self, ids: list[str], labels: list[dict[str, str]]) -> None:
+        self._collection.update(ids, metadatas=labels)
 
     def delete(self, ids: list[str]) -> None:
         if known := self._collection.get(ids, include=[])["ids"]:
@@ -81,11 +78,12 @@ class Engine:
         shutil.rmtree(self._folder / "next", ignore_errors=True)
         self._copy = self._connect(self._folder / "next")
 
-    def copy(self, limit: int, offset: int) -> list[str]:
+    def records(self, limit: int, offset: int) -> list[tuple[Any, ...]]:
         page = self._collection.get(limit=limit, offset=offset, include=["embeddings", "metadatas"])
-        if page["ids"]:
-            self._copy.add(page["ids"], page["embeddings"], page["metadatas"])
-        return list(page["ids"])
+        return list(zip(page["ids"], page["embeddings"].astype("float32"), page["metadatas"], strict=True))
+
+    def add_to_copy(self, ids: list[str], vectors: Any, labels: list[dict[str, str]]) -> None:
+        self._copy.add(ids, vectors, labels)
 
     def adopt_copy(self) -> None:
         self.close()

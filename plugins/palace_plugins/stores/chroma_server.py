@@ -7,7 +7,7 @@ import httpx2
 from pydantic import Field, HttpUrl
 
 from palace_core import Model, StorePlace, StoreRecord, UnavailableError, Vectors
-from palace_plugins.stores.chroma import CONFIGURATION, all_pages, batches, nearest
+from palace_plugins.stores.chroma_index import CONFIGURATION, all_pages, batches, nearest, writes
 
 _COLLECTIONS = "/api/v2/tenants/default_tenant/databases/default_database/collections"
 _LOOPBACK = ("localhost", "127.0.0.1", "[::1]")
@@ -49,12 +49,13 @@ class ChromaServerStore:
     def upsert(self, records: Sequence[StoreRecord]) -> None:
         latest = list({record.id: record for record in records}.values())
         for batch in batches(latest, _NUMBERS_A_REQUEST // self._place.dimensions):
-            self._call(
-                "upsert",
-                ids=[record.id for record in batch],
-                embeddings=[record.vector.tolist() for record in batch],
-                metadatas=[dict(record.labels) for record in batch],
-            )
+            held = self._call("get", ids=[record.id for record in batch], include=["embeddings"])
+            due = writes(batch, dict(zip(held["ids"], held["embeddings"], strict=True)))
+            if due.relabel:
+                self._call("update", **_labelled(due.relabel))
+            self.delete(due.delete)
+            if due.add:
+                self._call("add", embeddings=[r.vector.tolist() for r in due.add], **_labelled(due.add))
 
     def delete(self, ids: Sequence[str]) -> None:
         for batch in batches(list(dict.fromkeys(ids))):
@@ -91,3 +92,7 @@ class ChromaServerStore:
         if not response.is_success:
             raise RuntimeError(f"{self._server} answered {response.status_code}: {response.text[:200]!r}")
         return response.json()
+
+
+def _labelled(records: Sequence[StoreRecord]) -> dict[str, object]:
+    return {"ids": [record.id for record in records], "metadatas": [dict(r.labels) for r in records]}

@@ -7,8 +7,9 @@ import pytest
 
 from palace_core import StorePlace, StoreRecord
 from palace_plugins.embedders.hashing import HashEmbedder
-from palace_plugins.stores import chroma
+from palace_plugins.stores import chroma_index
 from palace_plugins.stores.chroma import ChromaStore
+from palace_plugins.stores.chroma_index import CONFIGURATION
 
 RELEASED = {"max_neighbors": 16, "ef_construction": 64, "ef_search": 300}
 """The index of 0.1.0."""
@@ -60,7 +61,7 @@ def test_short_notes_among_rewritten_pages_are_found(store, tmp_path):
 
 
 def test_deletions_add_up_until_a_writer_builds_the_index_anew(store, place, records, monkeypatch):
-    monkeypatch.setattr(chroma, "BATCH", 100)
+    monkeypatch.setattr(chroma_index, "BATCH", 100)
     write(store, place, written=(held := records(300)))
     first = index_of(place.folder)
     write(store, place, held[:30] + records(100, seed=1))  # unknown ids wear nothing
@@ -85,9 +86,20 @@ def test_moving_records_leaves_the_index_alone(store, place, records):
     assert len(store.query(held[0].vector, 200, {"wing": "depot"})) == 150
 
 
+def test_copies_of_one_vector_are_kept_a_little_apart(store, place, records):
+    vector = records(1, seed=1)[0].vector
+    copies = [StoreRecord(f"copy{n}", vector, {"wing": "shop"}) for n in range(50)]
+    write(store, place, written=records(100) + copies)
+    store.open(place)
+    found = store.query(vector, 50, {})
+    assert {id for id, _ in found} == {copy.id for copy in copies}
+    assert [cosine for _, cosine in found] == pytest.approx([1] * 50, abs=1e-4)
+    assert len({held.tobytes() for held in store._call("vectors", [id for id, _ in found]).values()}) == 50
+
+
 def test_a_released_index_is_read_as_it_is_and_built_anew_by_a_write(store, place, records, monkeypatch):
     with monkeypatch.context() as patch:
-        patch.setitem(chroma.CONFIGURATION, "hnsw", chroma.CONFIGURATION["hnsw"] | RELEASED)
+        patch.setitem(CONFIGURATION, "hnsw", CONFIGURATION["hnsw"] | RELEASED)
         write(store, place, written=(held := records(150)))
     released = index_of(place.folder)
     store.open(place)
