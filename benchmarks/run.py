@@ -8,6 +8,7 @@ from pathlib import Path
 import answers
 import commits
 import growth
+import neighbours
 import proportion
 import reading
 import recall
@@ -24,6 +25,7 @@ PARTS = (
     "quick",
     "code",
     "growth",
+    "neighbours",
     "reading",
     "waking",
     "aaak",
@@ -77,6 +79,8 @@ def main() -> None:
                 speed.run(ours, tools.peer(cache), cache, work)
             elif part == "reading":
                 reading.run(ours, cache, work)
+            elif part == "neighbours":
+                neighbours.run(cache, work)
             elif part == "waking":
                 waking.run(ours, asked.data and asked.data.resolve(), repositories, work)
             elif part == "code":
