@@ -49,7 +49,7 @@ from palace_core.catalog.files import scrub_due
 from palace_core.catalog.filters import Filter, Paths, When, Where, wanted_labels, wanted_paths
 from palace_core.catalog.sql import Db, get_meta
 from palace_core.host.config_file import read_palace_config, with_value, write_palace_config
-from palace_core.host.loader import HOOKS
+from palace_core.host.loader import HOOKS, print_of
 from palace_core.host.plugins import Plugins
 from palace_core.index.index import Index
 from palace_core.memory import diaries
@@ -92,6 +92,7 @@ class Palace:
             raise UsageError(f"{self.path} is a file, and a palace is a folder. Give another path.")
         self._catalog = Catalog(self.path)
         self._given_plugins = list(plugins)
+        self._plugin_files: list[str] = []
 
     def __enter__(self) -> Self:
         return self
@@ -156,12 +157,15 @@ class Palace:
         It returns within `seconds`, by default the config's `fresh_seconds`, and the work then goes on
         until the palace is closed. With 0, or in a read-only palace, it only looks.
         """
+        self._follow_config()
         return self._refresher.refresh(wing, self._config.fresh_seconds if seconds is None else seconds)
 
     def complete(self, *, progress: Progress | None = None) -> MineReport:
         """Finish what quick mines left, unless another process is doing so. No source is read."""
         report = MineReport()
+        self._follow_config()
         if self._catalog.file.exists():
+            self._scrub_after(report)
             self._mining.complete([], report, progress)
         report.waiting = self.waiting()
         return report
@@ -673,6 +677,7 @@ class Palace:
 
     @cached_property
     def _plugins(self) -> Plugins:
+        self._plugin_files = self._read_plugin_files()
         return Plugins(self._config, self._own_plugins())
 
     @cached_property
@@ -712,6 +717,18 @@ class Palace:
     def _own_plugins(self) -> list[object]:
         files = (self.path / "plugins").glob("*.py")
         return [*self._given_plugins, *sorted(file for file in files if file.name[0] not in "._")]
+
+    def _read_plugin_files(self) -> list[str]:
+        files = (Path(each).expanduser() for each in self._own_plugins() if isinstance(each, str | Path))
+        return [f"{file} {print_of(file)}" for file in files]
+
+    def _follow_config(self) -> None:
+        """Work that nobody asked for must not undo what another process did with newer settings."""
+        is_loaded = "_plugins" in vars(self)
+        if read_palace_config(self.path) != self._config or (
+            is_loaded and self._read_plugin_files() != self._plugin_files
+        ):
+            self.close()
 
     @contextmanager
     def _read_points(

@@ -140,6 +140,7 @@ class Embedder(Protocol):
 
     It may also have `readable(text) -> float`, the share of a text that the model has words for; and
     `warm_up()`, which loads the model, and is called in a thread of its own as a first search begins.
+    One that reads only English may name a better in `for_other_languages`, which a mine then suggests.
     """
 
     @property

@@ -48,6 +48,7 @@ class MineReport(Model):
     """Messages and blocks left out of documents that were kept, by reason."""
     failures: list[Failure] = Field(default_factory=list)
     warnings: list[str] = Field(default_factory=list)
+    advice: list[str] = Field(default_factory=list)
     fitting_modes: list[str] = Field(default_factory=list)
     """The modes that would read what this one skipped."""
     nothing_to_mine: str | None = None

@@ -151,3 +151,9 @@ def count(db: Db, where: Filter) -> int:
 def latest_date(db: Db, wing: str, room: str) -> str | None:
     found: str | None = value(db, "SELECT max(date) FROM drawers WHERE (wing, room) = (?, ?)", wing, room)
     return found
+
+
+def sample_of_latest(db: Db, latest: int, size: int) -> list[str]:
+    """Texts spread evenly over the drawers that were stored last."""
+    sql = "SELECT text FROM drawers WHERE n > (SELECT max(n) FROM drawers) - ? AND n % ? = 0"
+    return [row[0] for row in db.execute(sql, (latest, max(latest // size, 1)))]

@@ -15,7 +15,7 @@ class Receipt(NamedTuple):
     location: str
     mode: str
     terms: str
-    """A fingerprint of the code and the config that mined it."""
+    """A fingerprint of the code and the config that mined it. Empty if it cannot stand for a mine."""
     wing: str | None
     format: str | None
     report: str

@@ -118,11 +118,13 @@ def roots(db: Db, around: Path | None) -> list[str]:
 
 
 def filling(db: Db, wing: str | None) -> list[SourceRow]:
-    """The sources that have documents in a wing, or were sent there."""
+    """The sources that have documents in a wing, were sent there, or let each document choose its own."""
     brought = (
         "SELECT 1 FROM documents d WHERE (d.location, d.mode, +d.wing) = (sources.location, sources.mode, ?1)"
     )
-    return _sources(db, f"?1 IS NULL OR wing = ?1 OR EXISTS ({brought})", wing)
+    return _sources(
+        db, f"?1 IS NULL OR wing = ?1 OR (wing IS NULL AND NOT mirror) OR EXISTS ({brought})", wing
+    )
 
 
 def filling_only(db: Db, wing: str) -> list[SourceRow]:

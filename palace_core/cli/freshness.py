@@ -12,8 +12,7 @@ def prepare_search(palace: Palace, wing: str | None, fresh: bool) -> None:
     stale = palace.refresh(wing) if fresh else []
     for each in stale[:_SHOWN]:
         complain("warning", f"{each.path} may be out of date: {each.reason.rstrip('.')}.")
-    if stale:
-        more = f"{len(stale) - _SHOWN:,} more may be, too. " * (len(stale) > _SHOWN)
-        print(f"{more}`palace sync` reads all, however long it takes.", file=sys.stderr)
+    if stale[_SHOWN:]:
+        complain("warning", f"so may {len(stale) - _SHOWN:,} more. `palace sync` lists them.")
     if waiting := palace.waiting(wing):
         print(words_alone(waiting), file=sys.stderr)

@@ -118,7 +118,7 @@ def mine(
             verify=verify,
             progress=progress,
         )
-    advice = [*_waiting(report), *_crowded(palace, report, Path(location))]
+    advice = [*_waiting(report), *report.advice, *_crowded(palace, report, Path(location))]
     answer(as_json, report, "\n".join([_summary(report, skips), *advice]))
     _conclude([report], check)
 

@@ -83,7 +83,8 @@ def counted(number: int, noun: str) -> str:
 
 
 def words_alone(waiting: int) -> str:
-    return f"Found by words alone so far: {counted(waiting, 'drawer')}. `palace sync` adds the meaning."
+    drawers = counted(waiting, "drawer")
+    return f"Meaning is still to come for {drawers}; until the next mine or sync, only words are matched."
 
 
 def caption(drawer: Drawer) -> str:

@@ -5,6 +5,7 @@ import os
 import pkgutil
 import site
 import threading
+import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
@@ -26,6 +27,7 @@ from palace_core.host.hooks import Hook, Hooks
 from palace_core.host.loader import HOOKS, Plugin, load_plugins, new_manager, on_trial
 
 TOOLS = ("tool", "adding tool", "writing tool")
+_CORE, _IMPORTED_AT = str(Path(__file__).parents[1]), time.time()
 
 
 @dataclass(frozen=True, eq=False)
@@ -242,11 +244,21 @@ class Plugins:
             *(json.dumps([x.name, x.plugin.code_print, settings.get(x.name)], sort_keys=True) for x in links)
         )
 
+    @property
+    def _working(self) -> list[Plugin]:
+        return [plugin for plugin in self._all if not (plugin.error or plugin.disabled)]
+
+    def is_outdated(self) -> bool:
+        """Whether palace, or an installed plugin, has been upgraded since this process imported it."""
+        installed = [_CORE, *(str(plugin.code) for plugin in self._working if plugin.entry_point)]
+        code = [Path(file) for file in files_under(installed) if file.endswith(".py")]
+        return any(_IMPORTED_AT < file.stat().st_ctime <= time.time() for file in code)
+
     @cached_property
     def looks(self) -> str:
         """A fingerprint of all code and config, cheaply: palace's own files count by their stamps."""
-        working = [plugin for plugin in self._all if not (plugin.error or plugin.disabled)]
-        own = [str(Path(__file__).parents[1]), *(str(plugin.code) for plugin in working if plugin.built_in)]
+        working = self._working
+        own = [_CORE, *(str(plugin.code) for plugin in working if plugin.built_in)]
         added = filter(None, os.environ.get("PYTHONPATH", "").split(os.pathsep))
         libraries = [*site.getsitepackages(), site.getusersitepackages(), *added]  # an extra may be installed
         return digest(

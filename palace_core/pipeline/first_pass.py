@@ -118,8 +118,9 @@ class FirstPass:
 
             def remember(db: Db) -> None:
                 remember_chains(db, self._plugins, job.hooks)
-                if seen and _is_repeatable(db, survey, intake, job, report):
-                    write_receipt(db, self._plugins, request, report, seen)
+                if seen and FORGOTTEN not in report.skips_by_reason:  # else it would keep that file's name
+                    is_repeatable = _is_repeatable(db, survey, intake, job, report)
+                    write_receipt(db, self._plugins, request, report, seen, is_repeatable)
 
             wrote = finish(catalog, survey, intake, next_up, report, remember)
         mined = Mined(report, [survey.source.key] if wrote else [], seen)
@@ -208,7 +209,7 @@ class FirstPass:
 
 def _is_repeatable(db: Db, survey: Survey, intake: Intake, job: Job, report: MineReport) -> bool:
     """Whether the same files would surely give the same again, so that a receipt may stand for a mine."""
-    if report.failed or report.warnings or FORGOTTEN in report.skips_by_reason or intake.snapshots.are_shared:
+    if report.failed or report.warnings or intake.snapshots.are_shared:
         return False
     # Somebody's parser or config reader may look anywhere.
     readers = [added.plugin for added in survey.reader.chain]

@@ -34,7 +34,7 @@ class Mining:
     ) -> None:
         """`scrub` erases from the disk what a mine took back."""
         self._catalog, self._plugins, self._index = catalog, plugins, index
-        self._config, self._scrub = config, scrub
+        self._config, self.scrub = config, scrub
 
     @cached_property
     def first_pass(self) -> "FirstPass":
@@ -110,15 +110,19 @@ class Mining:
         return found
 
     def _conclude(self, mined: Sequence[Mined], request: Request) -> None:
-        if request.dry_run or not (written := [each for each in mined if each.sources]):
-            return
-        self._scrub(written[-1].report)
-        if not request.quick:
+        written = [] if request.dry_run else [each for each in mined if each.sources]
+        if written:
+            self.scrub(written[-1].report)
+        if written and not request.quick:
             self.complete(written, written[-1].report, request.progress)
         with self._catalog.read() as db:
             waiting = vectors.count_waiting(db)
-            for report in (each.report for each in written):
+            for report in (each.report for each in mined):
                 report.waiting = waiting
                 for filed in backlog.rooms(db, report._by_words) if report._by_words else ():
                     report._filed(*filed)
                 report._by_words.clear()
+        if added := [each.report for each in written if each.report.added]:
+            from palace_core.pipeline.advice import advice
+
+            added[-1].advice = list(advice(self._catalog, self._index.embedding(), added))

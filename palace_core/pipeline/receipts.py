@@ -1,6 +1,6 @@
 """Knows a whole source as unchanged by the stamps of its files, without opening it.
 
-A receipt is written only for a mine whose outcome nothing else could change: see `first_pass.py`.
+A receipt stands for a mine only if nothing else could change its outcome: see `first_pass.py`.
 """
 
 import hashlib
@@ -73,15 +73,16 @@ class Receipts:
         return not source or bool(json.loads(source.config).get("wing"))
 
 
-def write_receipt(db: Db, plugins: Plugins, request: Request, report: MineReport, seen: Witnessed) -> None:
+def write_receipt(
+    db: Db, plugins: Plugins, request: Request, report: MineReport, seen: Witnessed, is_repeatable: bool
+) -> None:
+    """Unless the mine `is_repeatable`, this only lets a search tell that no file has changed."""
     again = MineReport(
         unchanged=report.added + report.updated + report.unchanged,
         **{name: getattr(report, name) for name in ("source", "mode", "skipped", "skips", "fitting_modes")},
     )
-    asked = request.wing, request.format
-    receipts.save_receipt(
-        db, Receipt(report.source, request.mode, _terms(db, plugins), *asked, again.model_dump_json(), *seen)
-    )
+    asked = _terms(db, plugins) if is_repeatable else "", request.wing, request.format
+    receipts.save_receipt(db, Receipt(report.source, request.mode, *asked, again.model_dump_json(), *seen))
 
 
 def _terms(db: Db, plugins: Plugins) -> str:

@@ -28,6 +28,7 @@ def kept_report(report: MineReport) -> str:
         "removals": report.removals[:_REMEMBERED_SKIPS],
         "warnings": [warning for warning in report.warnings if "forgotten" not in warning],
         "rooms": {},
+        "advice": [],
     }
     return report.model_copy(update=kept).model_dump_json()
 

@@ -104,13 +104,20 @@ class Searcher:
     def similar(self, text: str, threshold: float, limit: int) -> list[Hit]:
         """By vectors alone."""
         with self._catalog.read() as db:
-            index, embedding = self._current(db).vectors, self._index.embedding()
+            indexes, embedding = self._current(db), self._index.embedding()
+            index = indexes.vectors
             if not index.drawers or not text.strip():
                 return []
             embedding.verify()
             vector = embedding.run([text])[0]
             nearest = index.candidates(db, self._index.store(), vector, Filter(), limit)
-            if not (pool := candidates.load(db, index.embedder, nearest)):
+            pool = candidates.load(db, index.embedder, nearest)
+            if vectors.count_waiting(db):
+                query = indexes.words.fitted(db, Query.parse(text.replace('"', " ").replace("“", " ")))
+                numbers = indexes.words.candidates(db, query, Filter(), _EMBEDDED_AT_NEED)
+                waiting = [each for each in candidates.load(db, index.embedder, numbers) if not each.vector]
+                pool += self._with_vectors(waiting)
+            if not pool:
                 return []
             cosines = candidates.cosines(pool, vector)
             rows = [
@@ -149,9 +156,12 @@ class Searcher:
         total = ranker.scores(pool).total
         rows = sorted(rows, key=lambda row: -total[row])[:_EMBEDDED_AT_NEED]
         with suppress(PalaceError):
-            made = vectors.packed(self._index.embedding().run([pool[row].text for row in rows]))
-            for row, vector in zip(rows, made, strict=True):
-                pool[row] = pool[row]._replace(vector=vector)
+            for row, embedded in zip(rows, self._with_vectors([pool[row] for row in rows]), strict=True):
+                pool[row] = embedded
+
+    def _with_vectors(self, found: Sequence[Candidate]) -> list[Candidate]:
+        made = vectors.packed(self._index.embedding().run([each.text for each in found])) if found else []
+        return [each._replace(vector=vector) for each, vector in zip(found, made, strict=True)]
 
     def _reranked(self, db: Db, query: Query, pool: Sequence[Candidate], total: Vectors) -> Vectors:
         """Lifts the few that the reranker is surest of. Among the rest, the first ranking knows better."""

@@ -74,6 +74,7 @@ def _prepared(ours: Db, draft: Db, exact: bool) -> Restored:
     with damage.passed_over():
         removed = _losses(ours, draft)
     drop_store_tokens(draft)
+    set_meta(draft, "restored_at", str(last + 1))
     if scrub_due(ours):
         mark_unscrubbed(draft)
     if damage.found:

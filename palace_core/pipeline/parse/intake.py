@@ -9,20 +9,24 @@ from palace_core.api.errors import describe
 from palace_core.api.model import Document, Failure, Skip, Statement
 from palace_core.api.report import MineReport
 from palace_core.api.text import digest, place_name
+from palace_core.catalog import sources
 from palace_core.catalog.database import Catalog
 from palace_core.catalog.documents import Record
 from palace_core.catalog.sources import SourceRow
-from palace_core.catalog.sql import generation
+from palace_core.catalog.sql import Db, generation
 from palace_core.catalog.statements import Owner
 from palace_core.host.plugins import Registration
 from palace_core.pipeline.corrections.follow import Follower
 from palace_core.pipeline.corrections.redact import masked_statement
-from palace_core.pipeline.items import Arrival, FromFile, Input, Kept
+from palace_core.pipeline.items import Arrival, Change, FromFile, Input, Kept
 from palace_core.pipeline.parse.prints import FilePrints
 from palace_core.pipeline.parse.stamps import FileStamps
 from palace_core.pipeline.project.paths import file_digest, file_id
 from palace_core.pipeline.project.survey import Survey
+from palace_core.pipeline.remembered import remembered
 from palace_core.pipeline.snapshots import Snapshots, is_blank, snapshot_id
+
+_UNFINISHED = "its first mine has not finished. `palace sync` goes on with it."
 
 
 class Intake:
@@ -43,6 +47,7 @@ class Intake:
         self.undecodable: list[str] = []
         with catalog.read() as db:
             self.started_at = generation(db)
+            self._is_followed = bool(sources.source(db, *survey.source.key))
             self.stamps = FileStamps(db, survey.source.key, trusted=not self._request.verify)
 
     def read(self, entry: Entry) -> Iterable[Input]:
@@ -125,9 +130,11 @@ class Intake:
             else:
                 snapshots.append(snapshot_id(item.id))
                 for taken in self.snapshots.take(item, entry.path, self._prints.of_parser(parser)):
+                    yield from () if self._is_followed else [Change(self._follow)]
                     yield self._checked(taken)
         if item is None:
             self._report._note(Skip(path=entry.path, reason="empty"))
+        yield from [Change(self._follow)] if own and not self._is_followed else ()
         for index, document in enumerate(own):
             record = self._file_record(entry, index, content)._replace(
                 parse_print=self._prints.of(entry, parser)
@@ -140,6 +147,15 @@ class Intake:
             self.stamps.note_gave(entry, parser.name, terms, snapshots)
         if stated and not own:
             self.statements[self._owner(entry, snapshots)] += stated
+
+    def _follow(self, db: Db) -> None:
+        """From its first batch on, so that `sync` finishes a first mine that was cut short."""
+        survey, report = self._survey, self._report
+        if not self._is_followed and (report.added or report.updated):
+            project = survey.project.id if survey.miner.mirror or self._mirror.kept else ""
+            begun = MineReport(source=report.source, mode=report.mode, warnings=[_UNFINISHED])
+            sources.save_source(db, remembered(survey.source._replace(project=project), begun))
+            self._is_followed = True
 
     def _checked(self, item: Arrival | Kept) -> Arrival | Kept:
         if isinstance(item, Arrival):

@@ -26,6 +26,7 @@ class MiniLM:
         threads: int | None = None
 
     max_tokens = 254  # the model was trained on 256, start and end marks included
+    for_other_languages = "multilingual"
 
     def __init__(self, settings: Settings) -> None:
         self._files = ModelFiles(REPOSITORY, REVISION, settings.folder, setting="minilm.folder")

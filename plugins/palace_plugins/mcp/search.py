@@ -1,12 +1,22 @@
 """The tools that find drawers by what they say."""
 
+from contextlib import suppress
 from functools import partial
 from typing import Annotated, Literal
 
 from pydantic import Field
 
 from palace_core import Drawer, Hit, Palace, UsageError
-from palace_plugins.mcp.arguments import Limit, Offset, Where, known_hall, known_labels, last_moment, place
+from palace_plugins.mcp.arguments import (
+    Limit,
+    Offset,
+    UnknownNameError,
+    Where,
+    known_hall,
+    known_labels,
+    last_moment,
+    place,
+)
 from palace_plugins.mcp.facts import current_facts
 from palace_plugins.mcp.replies import PAGE_BYTES, TEXT_BYTES, Quoting, Reply, clip, compact, fitting, size
 
@@ -95,10 +105,10 @@ def search(
     be off topic; newer is a drawer that may outdate it."""
     if not query.strip() or len(query) > MAX_QUERY_CHARACTERS:
         raise UsageError(f"the query needs 1 to {MAX_QUERY_CHARACTERS:,} characters.")
+    more = _caveats(palace, wing, _may_refresh)
     wing, room = place(palace, wing, room)
     hall, end = known_hall(palace, hall), last_moment(until, before)
     depth = _DEEPEST if source_file or max_distance else min(offset + limit + 1, _DEEPEST)
-    more = _caveats(palace, wing, _may_refresh)
     ranked = palace.search(
         query,
         depth,
@@ -146,11 +156,8 @@ def recall(
     """Brief on a question: facts, then cited passages."""
     if not question.strip() or len(question) > MAX_QUERY_CHARACTERS:
         raise UsageError(f"the question needs 1 to {MAX_QUERY_CHARACTERS:,} characters.")
-    wing = place(palace, wing)[0]
-    ask, more = (
-        partial(palace.recall, question, wing=wing, since=since, until=until),
-        _caveats(palace, wing, _may_refresh),
-    )
+    more = _caveats(palace, wing, _may_refresh)
+    ask = partial(palace.recall, question, wing=place(palace, wing)[0], since=since, until=until)
     while size((found := ask(tokens)).text) > _BRIEFING_BYTES:
         tokens = tokens * 3 // 4
     if found.left_out:
@@ -185,6 +192,8 @@ def check_duplicate(
 
 def _caveats(palace: Palace, wing: str | None, may_refresh: bool) -> list[str]:
     """Take in what has changed, and tell what a search may miss all the same."""
+    with suppress(UsageError, UnknownNameError):  # what is taken in may bring that wing
+        wing = place(palace, wing)[0]
     stale = palace.refresh(wing, None if may_refresh else 0)
     told = [
         f"{clip(each.path, 200)} may be out of date: {clip(each.reason, 200).rstrip('.')}."
@@ -193,7 +202,7 @@ def _caveats(palace: Palace, wing: str | None, may_refresh: bool) -> list[str]:
     if stale[2:]:
         told.append(f"So may {len(stale) - 2:,} more.")
     if waiting := palace.waiting(wing):
-        told.append(f"Drawers found by words alone so far: {waiting:,}. Their meaning is still to come.")
+        told.append(f"Meaning is still to come for {waiting:,} of the drawers, which match by words alone.")
     return told
 
 

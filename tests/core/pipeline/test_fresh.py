@@ -7,9 +7,10 @@ import time
 
 import pytest
 
-from contents import all_text, drawers
+from contents import all_text, drawers, files_holding
 from palace_core import Palace, hookimpl
 from repositories import git
+from talk import claude_code_log
 
 FILES = {"tides.md": "High water is at noon.", "fees.md": "Ten a night."}
 
@@ -79,7 +80,7 @@ def test_out_of_time_it_says_so_and_goes_on(make_palace, project):
     (root / "tides.md").write_text("High water is at dusk.")
 
     (late,) = palace.refresh()
-    assert (late.path, late.reason) == (str(root), "reading it takes more than 0.05 s")
+    assert (late.path, "takes more than 0.05 s" in late.reason) == (str(root), True)
     assert "noon" in palace.search("high water")[0].text
 
     go.set()
@@ -120,3 +121,69 @@ def test_a_search_never_files_anew_without_the_plugin_that_filed(make_palace, pr
 
     assert 'the plugin "Loft"' in stale.reason
     assert {drawer.room for drawer in drawers(palace)} == {"loft"}
+
+
+def test_a_long_lived_palace_follows_the_config_and_plugins_that_others_mine_with(make_palace, project):
+    key = "ghp_" + "aB3dE5fG7hJ9kL1mN3pQ5rS7tU9vW1xY3zA5"
+    server, root = make_palace(mask_secrets=False), project(FILES | {"keys.md": f"Deploy with {key}."})
+    plugin = server.path / "plugins/loft.py"
+    plugin.parent.mkdir()
+    code = "from palace_core import hookimpl\n@hookimpl\ndef palace_classify_room(): return '{}'"
+    plugin.write_text(code.format("loft"))
+    server.mine(root)
+
+    for change in (
+        lambda p: p.configure("mask_secrets", True),
+        lambda p: plugin.write_text(code.format("cellar")),
+    ):
+        with Palace(server.path) as other:
+            change(other)
+            other.sync()
+            rooms = {drawer.room for drawer in drawers(other)}
+        (root / "fees.md").write_text(f"{rooms} a night.")
+
+        assert server.refresh() == []
+        assert key not in all_text(server)
+        assert {drawer.room for drawer in drawers(server)} == rooms
+
+
+def test_after_an_upgrade_a_running_process_files_nothing(palace, shop, monkeypatch):
+    monkeypatch.setattr("palace_core.host.plugins._IMPORTED_AT", 0)
+    assert palace.refresh() == []
+    (shop / "fees.md").write_text("Twelve a night.")
+
+    assert "upgraded" in palace.refresh()[0].reason
+    assert "Twelve" not in all_text(palace)
+
+
+def test_a_restore_is_followed_by_the_edits_made_since(palace, shop, tmp_path):
+    palace.forget("tides.md")
+    palace.backup(tmp_path / "backup")
+    (shop / "fees.md").write_text("Twelve a night.")
+    time.sleep(0.06)
+    palace.refresh()
+    with Palace(palace.path) as other:
+        other.restore(tmp_path / "backup", force=True)
+
+    palace.refresh()
+
+    assert "Twelve" in all_text(palace)
+
+
+def test_a_wing_s_first_transcript_is_seen(palace, project):
+    palace.mine(project(FILES, "harbour"))
+    elsewhere = claude_code_log("a", ["Write a post."]).replace("dev/harbour", "dev/blog")
+    palace.mine(logs := project({"a.jsonl": elsewhere}, "logs"), "convos")
+    (logs / "b.jsonl").write_text(claude_code_log("b", ["Plan the dredging."]))
+
+    palace.refresh("harbour")
+
+    assert palace.search("dredging", wing="harbour")
+
+
+def test_what_a_search_finds_excluded_is_erased_from_the_disk(palace, shop):
+    (shop / "palace.json").write_text('{"exclude": ["tides.md"]}')
+
+    palace.refresh()
+
+    assert files_holding(palace, "noon") == []

@@ -147,7 +147,7 @@ def test_text_with_no_vector_yet_ranks_as_it_will_with_one(make_palace, project)
 
 
 def test_every_command_says_what_is_still_to_come(cli, project):
-    told = "Found by words alone so far: 5 drawers. `palace sync` adds the meaning."
+    told = "Meaning is still to come for 5 drawers; until the next mine or sync, only words are matched."
 
     assert told in cli("mine", project(notes(5)), "--quick")[1]
     assert told in cli("search", "berth")[2]
@@ -270,3 +270,40 @@ def test_a_large_file_is_filed_in_slices_as_it_would_be_whole(make_palace, proje
     sliced.complete()
 
     assert filing(sliced) == filing(once)
+
+
+def test_a_first_mine_that_was_cut_short_is_followed(palace, project):
+    def interrupt(done, total, name):
+        if done > 0.97 * total:
+            raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        palace.mine(project(notes(430)), quick=True, progress=interrupt)
+
+    assert "has not finished" in palace.sources()[0].report.warnings[0]
+    assert [(report.added, report.waiting) for report in palace.sync()] == [(30, 0)]
+
+
+def test_a_twin_is_found_though_it_has_no_vector_yet(palace, project):
+    palace.mine(project(files := notes(20)), quick=True)
+
+    assert palace.similar(files["room1/7.md"], 0.99)[0].source == "room1/7.md"
+
+
+@pytest.mark.parametrize(
+    ("text", "is_advised"),
+    [
+        ("我们决定把订单迁移到 Postgres，因为锁太多了。", True),
+        ("Wir haben uns für die neue Datenbank entschieden, und das ist auch gut so.", True),
+        ("We moved the orders to Postgres, and José is glad of it.", False),
+    ],
+)
+def test_a_mine_of_another_language_suggests_the_multilingual_model(
+    cli, make_palace, project, text, is_advised
+):
+    root = project({f"{n}.md": f"{text} {n}" for n in range(8)})
+    mined = [
+        cli("mine", root, "--quick", home=make_palace(embedder=name).path)[1] for name in ("minilm", "hash")
+    ]
+
+    assert ["palace reindex --embedder multilingual" in out for out in mined] == [is_advised, False]

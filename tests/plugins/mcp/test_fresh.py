@@ -13,7 +13,7 @@ def test_an_agent_finds_what_it_just_wrote_and_the_meaning_follows(connect, new_
             (root / "tides.md").write_text("I prefer the high water at dusk.")
             found = call("search", query="high water", wing="shop")
             assert [hit["text"] for hit in found["results"]] == ["I prefer the high water at dusk."]
-            assert "found by words alone so far: 1" in found["more"]
+            assert "Meaning is still to come for 1 of the drawers" in found["more"]
 
             (root / "buoys.md").write_text("Buoys are red.")
             assert "Buoys are red." in call("recall", question="which colour are buoys")["briefing"]
@@ -36,3 +36,14 @@ def test_a_read_only_server_writes_nothing_and_says_what_changed(connect, new_pa
 
         assert found["more"] == f"{root} may be out of date: it has changed since it was mined."
         assert "dusk" not in all_text(palace)
+
+
+def test_a_new_room_can_be_asked_for_at_once(connect, new_palace, project):
+    root = project({"docs/tides.md": "High water is at noon."})
+    with new_palace() as palace:
+        palace.mine(root)
+        with connect(palace.path) as call:
+            (root / "billing").mkdir()
+            (root / "billing/ledger.md").write_text("The ledger is closed on Fridays.")
+
+            assert call("search", query="ledger", wing="shop", room="billing")["results"]
