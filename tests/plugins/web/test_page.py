@@ -295,7 +295,7 @@ def test_the_theme_follows_the_system_until_one_is_chosen(page, url):
 
 def test_no_view_overflows_a_narrow_window(page, url, palace, shop):
     long = "x" * 150
-    note = palace.add(f"Invoices {long}", long, long, hall="events", source=long)
+    note = palace.add(f"We decided to keep invoices in {long}.", long, long, hall="events", source=long)
     page.set_viewport_size({"width": 340, "height": 640})
     views = [
         "search?q=invoices",
@@ -304,6 +304,7 @@ def test_no_view_overflows_a_narrow_window(page, url, palace, shop):
         f"room?wing={long}&room={long}",
         "timeline",
         "sources",
+        "memory",
     ]
     for view in [*views, f"?wing={long}", "document?id=billing/steps.py"]:
         title = page.title()
