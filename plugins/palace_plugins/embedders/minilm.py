@@ -1,18 +1,18 @@
 """The default embedder: all-MiniLM-L6-v2 in int8, on onnxruntime."""
 
-import hashlib
 import re
 from collections.abc import Callable, Sequence
 from functools import cached_property
 from pathlib import Path
 
 from palace_core import Model, Vectors
-from palace_plugins.embedders.onnx_model import ModelFiles, OnnxModel, load_tokenizer
+from palace_plugins.embedders.model_files import ModelFiles
+from palace_plugins.embedders.onnx_model import OnnxModel, load_tokenizer
 
 REPOSITORY = "Xenova/all-MiniLM-L6-v2"
 REVISION = "751bff37182d3f1213fa05d7196b954e230abad9"
 WEIGHTS = "onnx/model_quantized.onnx"
-_DIMENSIONS = 384
+_SHA256 = "afdb6f1a0e45b715d0bb9b11772f032c399babd23bfc31fed1c170afc848bdb1"
 # Each "=" of an underline and each backtick is a token: a fifth of a technical manual, and no meaning.
 # Changing this changes the vectors, and so would need a new fingerprint.
 _MARKUP = re.compile(r"`+|([^\w\s]|_)\1+")
@@ -25,17 +25,18 @@ class MiniLM:
         """Holds `tokenizer.json` and `model_quantized.onnx`. With it, nothing is downloaded."""
         threads: int | None = None
 
+    dimensions = 384
     max_tokens = 254  # the model was trained on 256, start and end marks included
     for_other_languages = "multilingual"
 
     def __init__(self, settings: Settings) -> None:
         self._files = ModelFiles(REPOSITORY, REVISION, settings.folder, setting="minilm.folder")
-        self._threads = settings.threads
+        self._model = OnnxModel(self._files, WEIGHTS, settings.threads)
 
     @cached_property
     def fingerprint(self) -> str:
-        with self._files.path(WEIGHTS).open("rb") as weights:
-            return "minilm:" + hashlib.file_digest(weights, "sha256").hexdigest()[:16]
+        """The same on a GPU, whose float vectors are near enough to be mixed with these."""
+        return "minilm:" + self._files.digest(WEIGHTS, _SHA256)[:16]
 
     def warm_up(self) -> None:
         self._ids, self.fingerprint, self._model  # noqa: B018
@@ -54,14 +55,10 @@ class MiniLM:
 
         inputs = [[_START, *self._ids(_MARKUP.sub(r"\1", text))[: self.max_tokens], _END] for text in texts]
         means = self._model.run_each(inputs, lambda states: states.mean(axis=0))
-        vectors = np.array(means, dtype=np.float32).reshape(len(texts), _DIMENSIONS)
+        vectors = np.array(means, dtype=np.float32).reshape(len(texts), self.dimensions)
         vectors /= np.linalg.norm(vectors, axis=1, keepdims=True)
         return vectors
 
     @cached_property
     def _ids(self) -> Callable[[str], list[int]]:
         return load_tokenizer(self._files.path("tokenizer.json"))
-
-    @cached_property
-    def _model(self) -> OnnxModel:
-        return OnnxModel(self._files.path(WEIGHTS), self._threads)

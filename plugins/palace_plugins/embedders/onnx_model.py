@@ -1,62 +1,21 @@
-"""Finding, loading and running a BERT-shaped ONNX model."""
+"""Loading and running a BERT-shaped ONNX model."""
 
 import logging
 import os
-import sys
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from palace_core import PalaceError, Vectors
+from palace_core import PalaceError, Vectors, printable
+from palace_plugins.embedders.model_files import ModelFiles
 
+FLOAT_WEIGHTS = "onnx/model.onnx"
+_CPU_PROVIDER = "CPUExecutionProvider"
 _GPU_PROVIDERS = ("CUDAExecutionProvider", "ROCMExecutionProvider")
-
-
-@dataclass(frozen=True)
-class ModelFiles:
-    """A model's files: from the user's folder, else from Hugging Face's cache, else downloaded."""
-
-    repository: str
-    revision: str
-    folder: Path | None
-    setting: str
-
-    def path(self, name: str) -> Path:
-        if self.folder is None:
-            return self._cached(name) or self._download(name)
-        folder = self.folder.expanduser()
-        for candidate in (folder / name, folder / Path(name).name):
-            if candidate.is_file():
-                return candidate
-        raise PalaceError(f"{folder} has no {name}. Copy it there from huggingface.co/{self.repository}.")
-
-    def _cached(self, name: str) -> Path | None:
-        # The hub's own look-up takes a quarter of a second to import; its cache layout is documented.
-        cache = Path(os.environ.get("XDG_CACHE_HOME", "~/.cache"))
-        home = Path(os.environ.get("HF_HOME", cache / "huggingface"))
-        hub = Path(os.environ.get("HF_HUB_CACHE", home / "hub")).expanduser()
-        file = hub / f"models--{self.repository.replace('/', '--')}" / "snapshots" / self.revision / name
-        return file if file.is_file() else None
-
-    def _download(self, name: str) -> Path:
-        os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"
-        if not sys.stderr.isatty():
-            os.environ.setdefault("HF_HUB_DISABLE_PROGRESS_BARS", "1")
-        from huggingface_hub import get_hf_file_metadata, hf_hub_download, hf_hub_url
-
-        logging.getLogger("huggingface_hub").setLevel(logging.ERROR)
-        try:
-            # Tells at once that we are offline, where the download would retry for half a minute.
-            get_hf_file_metadata(hf_hub_url(self.repository, name, revision=self.revision), timeout=60)
-            return Path(hf_hub_download(self.repository, name, revision=self.revision))
-        except Exception as error:
-            raise PalaceError(
-                f"the model {self.repository} is not on this machine, and the download failed"
-                f" ({type(error).__name__}). Connect once, or copy its files to a folder and run"
-                f" `palace config settings.{self.setting} FOLDER`."
-            ) from error
+_GPU_BATCH = 32
+Reduce = Callable[[Vectors], Vectors]
 
 
 def load_tokenizer(file: Path) -> Callable[[str], list[int]]:
@@ -77,47 +36,95 @@ def load_tokenizer(file: Path) -> Callable[[str], list[int]]:
 
 
 class OnnxModel:
-    """Runs one text a call, one call a core.
+    """Runs `FLOAT_WEIGHTS` in batches on a GPU, or else `cpu_weights` with one text a call, one call a core.
 
-    That is quicker than batches, which need padding; and in int8 a vector would depend on its batch.
+    On a CPU that is quicker than batches, which need padding; and in int8 a vector would depend on its batch.
+    Until the first text, nothing is imported, downloaded or loaded.
     """
 
-    def __init__(self, weights: Path, threads: int | None) -> None:
-        os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # read on import, so it must come first
-        import onnxruntime
+    def __init__(self, files: ModelFiles, cpu_weights: str, threads: int | None) -> None:
+        self._files, self._cpu_weights, self._threads = files, cpu_weights, threads or _cores()
+        self._gpu_failed = False
 
-        options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads = options.inter_op_num_threads = 1
-        options.log_severity_level = 3
-        gpus = [name for name in _GPU_PROVIDERS if name in onnxruntime.get_available_providers()]
+    def run_each(self, inputs: Sequence[list[int]], reduce: Reduce) -> list[Vectors]:
+        """`reduce` makes a text's vector from the states of its tokens."""
+        if not self._gpu_failed:
+            try:
+                if self._gpu:
+                    return _in_batches(self._gpu, inputs, reduce)
+            except Exception as error:
+                self._gpu_failed = True
+                vars(self).pop("_gpu", None)  # frees its memory
+                cause = printable(" ".join(str(error).split())[:300])
+                logging.getLogger("palace").warning("The GPU cannot be used, so the CPU embeds: %s", cause)
+        return _one_by_one(self._cpu, inputs, reduce, self._threads)
+
+    @cached_property
+    def _gpu(self) -> Any:
+        offered = [name for name in _GPU_PROVIDERS if name in _runtime().get_available_providers()]
+        if not offered:
+            return None
+        session = _session(self._files.path(FLOAT_WEIGHTS), [*offered, _CPU_PROVIDER])
+        if session.get_providers()[0] not in offered:  # onnxruntime drops one whose libraries are missing
+            raise PalaceError(f"{offered[0]} did not start. Check its driver and libraries.")
+        return session
+
+    @cached_property
+    def _cpu(self) -> Any:
+        weights = self._files.path(self._cpu_weights)
         try:
-            self._session = onnxruntime.InferenceSession(weights, options, [*gpus, "CPUExecutionProvider"])
+            return _session(weights, [_CPU_PROVIDER])
         except Exception as error:
             raise _damaged(weights) from error
-        self._threads = threads or _cores()
 
-    def run_each(self, inputs: Sequence[list[int]], reduce: Callable[[Vectors], Vectors]) -> list[Vectors]:
-        def run(ids: list[int]) -> Vectors:
-            return reduce(self.run(ids))
 
-        if len(inputs) <= 1:
-            return [run(ids) for ids in inputs]
-        pool = ThreadPoolExecutor(self._threads)
-        try:
-            return list(pool.map(run, inputs))
-        finally:
-            pool.shutdown(cancel_futures=True)  # so that Ctrl-C does not wait for the batch
+def _runtime() -> Any:
+    os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # read on import, so it must come first
+    import onnxruntime
 
-    def run(self, ids: list[int], second_text_from: int | None = None) -> Vectors:
-        import numpy as np
+    return onnxruntime
 
-        tokens = np.array([ids], dtype=np.int64)
-        kinds = np.zeros_like(tokens)
-        if second_text_from is not None:
-            kinds[0, second_text_from:] = 1
-        feed = {"input_ids": tokens, "attention_mask": np.ones_like(tokens), "token_type_ids": kinds}
-        output: Vectors = self._session.run(None, feed)[0][0]
-        return output
+
+def _session(weights: Path, providers: list[str]) -> Any:
+    options = _runtime().SessionOptions()
+    options.intra_op_num_threads = options.inter_op_num_threads = 1
+    options.log_severity_level = 3
+    # Its own fallback prints to stdout, which may be carrying JSON or MCP.
+    return _runtime().InferenceSession(weights, options, providers, enable_fallback=False)
+
+
+def _one_by_one(session: Any, inputs: Sequence[list[int]], reduce: Reduce, threads: int) -> list[Vectors]:
+    def run(ids: list[int]) -> Vectors:
+        return _run(session, [ids], reduce)[0]
+
+    if len(inputs) <= 1:
+        return [run(ids) for ids in inputs]
+    pool = ThreadPoolExecutor(threads)
+    try:
+        return list(pool.map(run, inputs))
+    finally:
+        pool.shutdown(cancel_futures=True)  # so that Ctrl-C does not wait for the batch
+
+
+def _in_batches(session: Any, inputs: Sequence[list[int]], reduce: Reduce) -> list[Vectors]:
+    """Texts of like length go together, so that little is padding."""
+    order = sorted(range(len(inputs)), key=lambda at: len(inputs[at]))
+    vectors: dict[int, Vectors] = {}
+    for start in range(0, len(order), _GPU_BATCH):
+        batch = order[start : start + _GPU_BATCH]
+        vectors.update(zip(batch, _run(session, [inputs[at] for at in batch], reduce), strict=True))
+    return [vectors[at] for at in range(len(inputs))]
+
+
+def _run(session: Any, batch: Sequence[list[int]], reduce: Reduce) -> list[Vectors]:
+    import numpy as np
+
+    tokens, mask, kinds = np.zeros((3, len(batch), max(map(len, batch))), np.int64)
+    for row, ids in enumerate(batch):
+        tokens[row, : len(ids)], mask[row, : len(ids)] = ids, 1
+    known = {"input_ids": tokens, "attention_mask": mask, "token_type_ids": kinds}
+    states = session.run(None, {each.name: known[each.name] for each in session.get_inputs()})[0]
+    return [reduce(text[: len(ids)]) for text, ids in zip(states, batch, strict=True)]
 
 
 def _cores() -> int:

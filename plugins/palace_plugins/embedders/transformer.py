@@ -4,7 +4,6 @@ import hashlib
 import json
 import logging
 import os
-import re
 import sys
 import threading
 from collections.abc import Sequence
@@ -14,6 +13,7 @@ from pathlib import Path
 from typing import Any
 
 from palace_core import Model, PalaceError, Vectors
+from palace_plugins.embedders.model_files import sha256
 
 _WEIGHTS = ("*.safetensors", "*pytorch_model*.bin")
 _MARKS = 2  # the start and end marks around each text
@@ -32,7 +32,7 @@ class SentenceTransformer:
     def fingerprint(self) -> str:
         folder = self._model.folder
         files = [*_weights(folder), *sorted(folder.glob("[0-9]_*/config.json"))]
-        digest = hashlib.sha256("".join(map(_sha256, files)).encode())
+        digest = hashlib.sha256("".join(map(sha256, files)).encode())
         return f"sentence-transformers:{digest.hexdigest()[:16]}"
 
     @cached_property
@@ -133,10 +133,3 @@ def _fetch(repository: str) -> Path:
 def _weights(folder: Path) -> list[Path]:
     found = (sorted([*folder.glob(pattern), *folder.glob(f"[0-9]_*/{pattern}")]) for pattern in _WEIGHTS)
     return next(filter(None, found), [])
-
-
-def _sha256(file: Path) -> str:
-    if re.fullmatch("[0-9a-f]{64}", name := file.resolve().name):  # how the hub's cache names large files
-        return name
-    with file.open("rb") as stream:
-        return hashlib.file_digest(stream, "sha256").hexdigest()
