@@ -28,7 +28,7 @@ bench: .venv/ready
 # The sentence-transformers extra needs PyTorch and an older tokenizers, so it has a venv of its own.
 test-torch:
 	$(PYTHON) -m venv .cache/torch
-	.cache/torch/bin/pip install -q -e '.[sentence-transformers,testing,dask]' hypothesis
+	.cache/torch/bin/pip install -q -e '.[sentence-transformers,testing,dask]' hypothesis onnx
 	.cache/torch/bin/pytest -q tests/plugins/embedders
 
 # Builds the wheel, and runs the demo from it in a new venv outside the checkout.

@@ -1,15 +1,46 @@
 import json
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
 
 import pytest
 
 from palace_plugins.embedders.minilm import MiniLM
 
+CUDA, CPU = "CUDAExecutionProvider", "CPUExecutionProvider"
+
 
 @pytest.fixture(scope="session")
 def minilm():
     return MiniLM(MiniLM.Settings())
+
+
+@pytest.fixture
+def gpu(monkeypatch):
+    """Offers CUDA, and runs on the CPU what is given to it. `calls` has each (provider, file, texts)."""
+    monkeypatch.setenv("ORT_DISABLE_TELEMETRY", "1")
+    import onnxruntime
+
+    class Session(onnxruntime.InferenceSession):
+        fault = None
+
+        def __init__(self, weights, options, providers, **others):
+            super().__init__(weights, options, [CPU], **others)
+            self.file, self.given = Path(weights).name, [CPU] if self.fault == "libraries" else providers
+
+        def get_providers(self):
+            return self.given
+
+        def run(self, names, feed):
+            if self.fault == "memory" and self.given[0] == CUDA:
+                raise RuntimeError("out of\nmemory")
+            self.calls.append((self.given[0], self.file, len(feed["input_ids"])))
+            return super().run(names, feed)
+
+    Session.calls = []
+    monkeypatch.setattr(onnxruntime, "InferenceSession", Session)
+    monkeypatch.setattr(onnxruntime, "get_available_providers", lambda: [CUDA, CPU])
+    return Session
 
 
 class Endpoint(ThreadingHTTPServer):
