@@ -65,6 +65,12 @@ class Candidate:
         return load_tokenizer(self._files.path("tokenizer.json"))
 
 
+class EnglishCandidate(Candidate):
+    def readable(self, text: str) -> float:
+        """As the default does, it tells search to go by words in a script that it must spell out."""
+        return fmean([word.isascii() or self.count_tokens(word) == 1 for word in text.split()] or [0])
+
+
 class MixedMiniLM(MiniLM):
     """The default, with drawers in float, as a GPU embeds them, and queries in int8, as a CPU does."""
 
@@ -78,7 +84,7 @@ class MixedMiniLM(MiniLM):
 
 def models(exports: Path) -> dict[str, Callable[[], Embedder]]:
     granite, marks = exports / "granite-embedding-97m-multilingual-r2", (179934, 179938)
-    english = partial(Candidate, exports / "granite-embedding-small-english-r2", marks=(50281, 50282))
+    english = partial(EnglishCandidate, exports / "granite-embedding-small-english-r2", marks=(50281, 50282))
     paraphrase = partial(Candidate, exports / "paraphrase-multilingual-MiniLM-L12-v2", marks=(0, 2))
     return {
         "minilm": partial(MiniLM, MiniLM.Settings(threads=1)),
