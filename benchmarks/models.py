@@ -88,12 +88,11 @@ def models(exports: Path) -> dict[str, Callable[[], Embedder]]:
     paraphrase = partial(Candidate, exports / "paraphrase-multilingual-MiniLM-L12-v2", marks=(0, 2))
     return {
         "minilm": partial(MiniLM, MiniLM.Settings(threads=1)),
-        "granite-english": partial(english, FLOAT_WEIGHTS, centred=True),
+        "granite-english": partial(english, INT8, centred=True),
         "paraphrase": partial(paraphrase, FLOAT_WEIGHTS),
         "multilingual": partial(Multilingual, Multilingual.Settings(folder=granite, threads=1)),
         "minilm-mixed": partial(MixedMiniLM, MiniLM.Settings(threads=1)),
-        "granite-english-int8": partial(english, INT8, centred=True),
-        "paraphrase-int8": partial(paraphrase, INT8),
+        "granite-english-float": partial(english, FLOAT_WEIGHTS, centred=True),
         "multilingual-int8": partial(Candidate, granite, INT8, marks, centred=True),
         "multilingual-uncentred": partial(Candidate, granite, FLOAT_WEIGHTS, marks),
     }

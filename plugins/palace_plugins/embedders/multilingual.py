@@ -29,7 +29,7 @@ class Multilingual:
 
     def __init__(self, settings: Settings) -> None:
         self._files = ModelFiles(REPOSITORY, REVISION, settings.folder, setting="multilingual.folder")
-        # In float on a CPU too: this model's int8 vectors stray too far to be mixed with a GPU's.
+        # In float on a CPU too: int8 is little quicker, finds less, and strays from a GPU's vectors.
         self._model = OnnxModel(self._files, FLOAT_WEIGHTS, settings.threads)
 
     @cached_property
