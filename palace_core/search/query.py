@@ -14,6 +14,7 @@ from palace_core.search.dates import Order, Period, order_in, period_in
 MAX_CHARACTERS = 4000
 _MAX_TERMS = 96
 _PHRASE = re.compile(r'"([^"]+)"|“([^”]+)”')
+_CITED = re.compile(f"“[^”]*[{UNSPACED}][^”]*”")
 # In a question these are frequent; in a palace they can be rare, and would then count as telling.
 FUNCTION_WORDS = frozenset(
     terms(
@@ -79,6 +80,12 @@ class Query:
         return [term for term in self.weights if self.weights[term] > _FUNCTION_WORD_WEIGHT] or list(
             self.weights
         )
+
+    @property
+    def only_cites(self) -> bool:
+        """In a Chinese sentence, “…” marks a name or a term more often than it asks for those very words."""
+        rest = _CITED.sub(" ", self.text)
+        return rest != self.text and not _PHRASE.search(rest) and bool(terms(rest))
 
     def speakers_among(self, speakers: Iterable[str]) -> frozenset[str]:
         """Those whom the query names, in full or by their first name."""

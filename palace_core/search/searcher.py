@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -61,6 +61,9 @@ class Searcher:
             query = indexes.words.fitted(db, query)
             query = indexes.words.completed(db, query) if asked.prefix else query
             found = self._hits(db, indexes, query, where, asked)
+            if not found and query.only_cites:
+                query = replace(query, phrases=())
+                found = self._hits(db, indexes, query, where, asked)
             if all(hit.weak for hit in found) and (respelt := indexes.words.respelt(db, query)) != query:
                 again = self._hits(db, indexes, respelt, where, asked)
                 found = again if not found or not all(hit.weak for hit in again) else found

@@ -39,7 +39,8 @@ class MiniLM:
         return "minilm:" + self._files.digest(WEIGHTS, _SHA256)[:16]
 
     def warm_up(self) -> None:
-        self._ids, self.fingerprint, self._model  # noqa: B018
+        self.count_tokens("")
+        self.embed([""])
 
     def count_tokens(self, text: str) -> int:
         return len(self._ids(text))

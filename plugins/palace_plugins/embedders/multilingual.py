@@ -37,6 +37,10 @@ class Multilingual:
         parts = self._files.digest(FLOAT_WEIGHTS, _SHA256) + sha256(CENTRE)
         return "multilingual:" + hashlib.sha256(parts.encode()).hexdigest()[:16]
 
+    def warm_up(self) -> None:
+        self.count_tokens("")
+        self.embed([""])
+
     def count_tokens(self, text: str) -> int:
         return len(self._ids(text))
 

@@ -78,3 +78,11 @@ def test_a_raised_digit_is_not_part_of_the_number_before_it(palace, project):
 @given(st.text("aZ9_+#-'’ßé\u0301\u00ad²й日本ｶﾞ \n\x1c\xa0", max_size=30), st.sampled_from(["", "de"]))
 def test_the_quick_way_to_split_a_drawer_gives_the_terms_of_a_query(text, language):
     assert spaced_terms(text, language).split() == terms(text, language)
+
+
+def test_a_name_in_chinese_quotes_binds_only_if_something_holds_it(palace, project):
+    palace.mine(project({"a.md": "结账页面在周一上线。", "b.md": "结账页面改用了海港支付。"}))
+
+    assert [hit.source for hit in palace.search("结账页面用的是“海港支付”吗")] == ["b.md"]
+    assert len(palace.search("结账页面用的是“灯塔支付”吗")) == 2
+    assert palace.search("“灯塔支付”") == palace.search('结账页面 "灯塔支付"') == []
