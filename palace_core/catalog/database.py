@@ -243,7 +243,8 @@ def _connect(uri: str) -> Db:
     db.row_factory = sqlite3.Row
     for function in (path_matches, speaks):
         db.create_function(function.__name__, 2, function, deterministic=True)
-    for pragma in ("foreign_keys = ON", "secure_delete = ON", "cache_size = -32000"):
+    # Each drawer's triggers need a journal of their own, which would otherwise spill into a file.
+    for pragma in ("foreign_keys = ON", "secure_delete = ON", "cache_size = -32000", "temp_store = MEMORY"):
         db.execute(f"PRAGMA {pragma}")
     return db
 

@@ -20,7 +20,11 @@ def is_sound(db: Db) -> bool:
 def wipe_deleted(db: Db) -> None:
     """The word index keeps deleted terms until it is merged, and the file keeps free pages."""
     db.execute("INSERT INTO words (words) VALUES ('optimize')")
-    db.execute("VACUUM")
+    db.execute("PRAGMA temp_store = FILE")  # this copies the whole catalog
+    try:
+        db.execute("VACUUM")
+    finally:
+        db.execute("PRAGMA temp_store = MEMORY")
 
 
 def mark_unscrubbed(db: Db) -> None:

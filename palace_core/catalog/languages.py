@@ -4,6 +4,7 @@ import tomllib
 from collections import Counter
 from collections.abc import Sequence
 from functools import cache
+from itertools import chain
 from pathlib import Path
 from typing import NamedTuple
 
@@ -31,10 +32,9 @@ LANGUAGES = {code: Language(**fields) for code, fields in _TABLE.items() if code
 _FEWEST_SMALL_WORDS = 0.04
 
 
-def language_of(words: Sequence[str]) -> str:
+def language_of(lowered: set[str]) -> str:
     """A key of `LANGUAGES`, or the empty string. In doubt it is that: a word is then found as it is spelt."""
-    lowered, speakers = set(map(str.lower, words)), _speakers()
-    votes = Counter(code for word in lowered & speakers.keys() for code in speakers[word])
+    votes = Counter(chain.from_iterable(filter(None, map(_speakers().get, lowered))))
     unmarked = votes.pop("", 0)
     if unmarked > max(votes.values(), default=0):
         return ""

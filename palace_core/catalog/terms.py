@@ -69,7 +69,7 @@ def spaced_terms(text: str, language: str = "") -> str:
 
 def language_in(text: str) -> str:
     """By the words of its prose alone: `example.de` and `os.path` are no sign of a language."""
-    return language_of(" ".join(map(_PROSE_OF_RUN.__getitem__, text.split())).split())
+    return language_of(set(" ".join(map(_PROSE_OF_RUN.__getitem__, set(text.split()))).split()))
 
 
 class _ByRun(dict[str, str]):
@@ -87,7 +87,9 @@ class _ByRun(dict[str, str]):
         return found
 
 
-_PROSE_OF_RUN = _ByRun(lambda run: _IN_PROSE.findall(unicodedata.normalize("NFC", run)))
+_PROSE_OF_RUN = _ByRun(
+    lambda run: [word.lower() for word in _IN_PROSE.findall(unicodedata.normalize("NFC", run))]
+)
 
 
 @lru_cache(maxsize=4)

@@ -19,6 +19,7 @@ from palace_core.index.embedding import BATCH_TEXTS, Embedding
 from palace_core.pipeline.items import Arrival, Change, Commit, Draft, Item, failure
 
 _MOST_CHANGES = 2000
+_BY_WORDS = 1600  # with nothing to embed, committing is much of a batch's time
 
 
 def chunk(
@@ -36,7 +37,8 @@ def chunk(
         yield item
         chunks += len(item.chunks) or 1 if isinstance(item, Draft) else 0
         changes += isinstance(item, Change)
-        is_full = (chunks >= BATCH_TEXTS and chunks >= embedding.batch_size) or changes >= _MOST_CHANGES
+        enough = _BY_WORDS if report._by_words else BATCH_TEXTS
+        is_full = (chunks >= enough and chunks >= embedding.batch_size) or changes >= _MOST_CHANGES
         if is_full and not _has_more(item):
             item = Commit()
             yield item

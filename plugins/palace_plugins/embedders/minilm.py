@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Sequence
-from functools import cached_property
+from functools import cached_property, lru_cache
 from pathlib import Path
 
 from palace_core import Model, Vectors
@@ -16,6 +16,7 @@ _SHA256 = "afdb6f1a0e45b715d0bb9b11772f032c399babd23bfc31fed1c170afc848bdb1"
 # Each "=" of an underline and each backtick is a token: a fifth of a technical manual, and no meaning.
 # Changing this changes the vectors, and so would need a new fingerprint.
 _MARKUP = re.compile(r"`+|([^\w\s]|_)\1+")
+_CONTROL = re.compile("[\x0b\x0c\x1c-\x1f\x85]")
 _UNKNOWN, _START, _END = 100, 101, 102
 
 
@@ -39,11 +40,14 @@ class MiniLM:
         return "minilm:" + self._files.digest(WEIGHTS, _SHA256)[:16]
 
     def warm_up(self) -> None:
-        self.count_tokens("")
+        self._ids("")
         self.embed([""])
 
     def count_tokens(self, text: str) -> int:
-        return len(self._ids(text))
+        """No token reaches over a space, and most words have been counted before."""
+        if _CONTROL.search(text):  # the tokenizer drops these, where `split` takes some for spaces
+            return len(self._ids(text))
+        return sum(map(self._tokens_in, text.split()))
 
     def readable(self, text: str) -> float:
         """The share of the text's tokens that stand for words, not for unknowns or single letters."""
@@ -59,6 +63,10 @@ class MiniLM:
         vectors = np.array(means, dtype=np.float32).reshape(len(texts), self.dimensions)
         vectors /= np.linalg.norm(vectors, axis=1, keepdims=True)
         return vectors
+
+    @cached_property
+    def _tokens_in(self) -> Callable[[str], int]:
+        return lru_cache(2**16)(lambda word: len(self._ids(word)))
 
     @cached_property
     def _ids(self) -> Callable[[str], list[int]]:

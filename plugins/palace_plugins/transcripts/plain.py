@@ -41,7 +41,7 @@ _STYLES = {
     "irc": rf"{_BEFORE}<{_NAME}> ",
     "header": rf"{_NAME}(?:\(\d+\))? +(?P<after>{_STAMP})\s*\Z",
 }
-_MAY_BE_LABEL = re.compile(r"[:：*#<]|\d[-/.月]\d")
+_MAY_BE_LABEL = re.compile(r"[#<：]|\*\*|:(?![`:/a-z])|\d[-/.月]\d")
 _COLOUR = re.compile(r"\x1b\[[\d;:]*+[mK]")
 _NO_BREAK = re.compile("[\xa0\u202f]")
 _FULL_STAMP = re.compile(r"(\d{4})[-/.年](\d\d?)[-/.月](\d\d?)日?(?:[,T ]+(\d\d?):(\d\d)(?::(\d\d))?)?")

@@ -97,3 +97,13 @@ def test_the_default_model_and_store_send_no_telemetry_and_need_no_network(minil
         subprocess.run([sys.executable, "-c", DEFAULTS_AT_WORK, store], env=environment, cwd=home, check=True)
         assert select.select([trap], [], [], 0)[0] == []
     assert list(home.iterdir()) == []
+
+
+@pytest.fixture(scope="module")
+def counting():
+    return MiniLM(MiniLM.Settings())
+
+
+@given(st.text("ab Z9_.'é日\u0301\u00ad\u200b\u2028\u3000\xa0\t\n\x0c\x1f\x85\0", max_size=30))
+def test_tokens_counted_by_the_word_are_those_that_the_model_reads(counting, text):
+    assert counting.count_tokens(text) == len(counting._ids(text))
