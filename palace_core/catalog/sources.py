@@ -167,7 +167,7 @@ def relocate_documents(db: Db, old: str, new: str) -> None:
 
 def blank_reports(db: Db, locations: set[str]) -> None:
     """A source's last report may name a file, or a conversation by its title."""
-    db.execute(f"DELETE FROM receipts WHERE location {IN_LIST}", (json.dumps(list(locations)),))
+    db.execute("DELETE FROM receipts")  # so may that of any source around it
     db.executemany(
         "UPDATE sources SET report = json_remove(report, '$.skips', '$.failures', '$.removals', '$.warnings')"
         " WHERE location = ?",

@@ -118,7 +118,7 @@ class FirstPass:
 
             def remember(db: Db) -> None:
                 remember_chains(db, self._plugins, job.hooks)
-                if seen and FORGOTTEN not in report.skips_by_reason:  # else it would keep that file's name
+                if seen and not _has_forgotten(db, survey, report):
                     is_repeatable = _is_repeatable(db, survey, intake, job, report)
                     write_receipt(db, self._plugins, request, report, seen, is_repeatable)
 
@@ -205,6 +205,11 @@ class FirstPass:
         return Job(
             self._plugins, embedding, config, request.mode, miner, "whole" if request.dry_run else pace
         )
+
+
+def _has_forgotten(db: Db, survey: Survey, report: MineReport) -> bool:
+    """A receipt would keep such a file's name."""
+    return FORGOTTEN in report.skips_by_reason or any(track.forgotten for track in survey.overlap.tracks(db))
 
 
 def _is_repeatable(db: Db, survey: Survey, intake: Intake, job: Job, report: MineReport) -> bool:

@@ -24,7 +24,7 @@ class FileStamps:
         """Of its bytes."""
         key = digest(entry.path)
         content: str = held[1] if (held := self._held(key, entry)) else file_digest(entry)
-        if entry.stamp:
+        if isinstance(entry.stamp, str):
             self._now[key] = held or [entry.stamp, content]
         return content
 

@@ -149,8 +149,8 @@ class Reader:
 
     def depends_on(self, entry: Entry, parser: str) -> str | None:
         with suppress(Exception):  # then the file is parsed, which reports what is wrong
-            found: str | None = self.plugins.make("parser", parser).depends_on(entry)
-            return found
+            found = self.plugins.make("parser", parser).depends_on(entry)
+            return found if isinstance(found, str) else None
         return None
 
     def _mode_for(self, parser: Registration) -> str:

@@ -153,12 +153,17 @@ def test_an_unchanged_mine_still_mends_a_damaged_store(palace, mined):
     assert all(check.ok for check in palace.doctor())
 
 
-def test_the_name_of_a_forgotten_file_is_kept_nowhere(palace, project):
+@pytest.mark.parametrize("has_own_source", [False, True])
+def test_the_name_of_a_forgotten_file_is_kept_nowhere(palace, project, has_own_source):
     root = project({**FILES, "docs/zanzibar.md": "A private trip."})
     settle()
     palace.mine(root)
+    if has_own_source:
+        palace.mine(root / "docs", wing="docs")
+        palace.mine(root)
 
     palace.forget("docs/zanzibar.md")
+    assert files_holding(palace, "zanzibar") == []
     palace.mine(root)
 
     assert files_holding(palace, "zanzibar") == []
